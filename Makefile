@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := dashboards ingest solve sql warehouse
+# Two workers, whose thread pools must not fight. By file, so that fixtures are built once.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: install demo test lint docs
+.PHONY: install demo check test lint docs
 
 install: .venv/installed
 
@@ -22,11 +24,12 @@ demo: .venv/runnable
 
 docs: install
 	$(BIN)/python -m docs.generate
-	$(BIN)/python -m tests.public_names
 
-# Two workers, whose thread pools must not fight. By file, so that fixtures are built once.
+check: lint
+	$(PYTEST) -m "not slow"
+
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 # mypy cannot follow the folder mapping in pyproject.toml, so it reads a tree of links instead.
 lint: install

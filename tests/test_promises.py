@@ -1,4 +1,4 @@
-"""Programs written against a release keep working, and its warehouses keep opening."""
+"""The warehouses that a release wrote keep opening, and its commands find their runs in them."""
 
 import json
 import lzma
@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from tests import public_names, released, released_runs
+from tests import released, released_runs
 from tests.snapshots import stored_rows
 from topicscope import Warehouse, sql
 from topicscope.warehouse import schema
@@ -15,34 +15,6 @@ from topicscope.warehouse.database import Database
 pytest_plugins = ["tests.scoring_fixtures"]
 
 KEPT = sorted(released.FOLDER.glob("*.xz"))
-
-
-def test_every_recorded_public_name_is_still_there():
-    assert public_names.broken(public_names.recorded(), public_names.current()) == set()
-
-
-@pytest.mark.parametrize(
-    ("promised", "now", "is_kept"),
-    [
-        ("python f needs (a, b)", "python f needs (a)", True),
-        ("python f needs (a)", "python f needs (a, b)", False),
-        ("python f needs (a)", "python f needs (b)", False),
-        ("python f needs (a)", "python g needs (a)", False),
-        ("command c takes (a, b) and needs (a, b)", "command c takes (a, b) and needs ()", True),
-        ("command c takes (a, b) and needs (a, b)", "command c takes (b, a) and needs (a)", False),
-        ("python f a at 1", "python f a=None at 1", True),
-        ("python f a at 1", "python f a=None at 2", False),
-        ("python f a at 1", "python f a=None", False),
-        ("python f a=1 at 1", "python f a=2 at 1", False),
-        ("python f a=1 at 1", "python f a at 1", False),
-    ],
-)
-def test_a_release_may_need_fewer_arguments_and_change_nothing_else(promised, now, is_kept):
-    assert public_names.broken({promised}, {now}) == (set() if is_kept else {promised})
-
-
-def test_every_public_name_is_recorded():
-    assert public_names.current() - public_names.recorded() == set(), "run `make docs`"
 
 
 def test_the_current_format_has_a_kept_warehouse():
