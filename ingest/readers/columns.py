@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from topicscope.ingest.readers.dates import is_date
 from topicscope.ingest.readers.grids import Row, column_key
 from topicscope.ingest.readers.records import ReadState, Record
+from topicscope.ingest.readers.remedies import remedy
 from topicscope.warehouse.errors import TopicscopeError, unknown
 
 TEXT_NAMES = (
@@ -18,6 +20,7 @@ USUAL_NAMES = {
     "split": ("split", "partition"),
 }
 PROSE_WORDS = 3
+DATES_CHECKED = 20
 LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -36,17 +39,22 @@ class Columns:
             self._usual(usual, sample) if name is None else self._named(name)
             for name, usual in zip(given, USUAL_NAMES.values(), strict=True)
         ]
-        self.kept = [self._named(name) for name in reading.kept_columns]
+        absent = [name for name in reading.optional_columns if column_key(name) not in self.keys]
+        self.kept = [None if name in absent else self._named(name) for name in reading.kept_columns]
         named = self._named(options.text_column) if options.text_column else None
         self.text = self._only_candidate(sample) if named is None else named
         self.others = [None if place == self.text else place for place in self.others]
         cells = _cells(sample, self.text)
-        if cells and not any(isinstance(cell, str | bytes) or _is_tokens(cell) for cell in cells):
+        is_text = (
+            isinstance(cell, str | bytes) or _is_tokens(cell) or formatted_text(cell)
+            for cell in cells
+        )
+        if cells and not any(is_text):
             raise TopicscopeError(
                 f"Column {self.names[self.text]!r} of {source} holds "
-                f"{type(cells[0]).__name__} values, not text. Name another with --text-column."
+                f"{type(cells[0]).__name__} values. Which holds the text? {_name_the_text()}."
             )
-        reading.is_tokenized |= any(map(_is_tokens, cells))
+        reading.is_tokenized |= any(_is_tokens(cell) and len(cell) > 0 for cell in cells)
 
     @property
     def places(self) -> list[int | None]:
@@ -66,8 +74,8 @@ class Columns:
         matches = matches or [i for i, key in enumerate(self.keys) if key == column_key(name)]
         if len(matches) > 1:
             raise TopicscopeError(
-                f"{self.source} has {len(matches)} columns called {name!r}. Rename them, or give "
-                "the column's number, counting from 1."
+                f"{self.source} has {len(matches)} columns called {name!r}. Rename them"
+                + remedy(", or give the column's number, counting from 1.", ".")
             )
         if matches:
             return matches[0]
@@ -96,7 +104,7 @@ class Columns:
         names = ", ".join(repr(self.names[i][:40]) for i in shown[:12])
         raise TopicscopeError(
             f"Cannot tell which column of {self.source} holds the text. "
-            f"Name it with --text-column: {names or 'there are no columns'}."
+            f"{_name_the_text()}: {names or 'there are no columns'}."
         )
 
 
@@ -110,6 +118,19 @@ def header_test(reading: ReadState) -> Callable[[str], bool]:
     if given and not str(given).isdecimal():
         return column_key(given).__eq__
     return {*TEXT_NAMES, "id", "document_id", "label"}.__contains__
+
+
+def formatted_text(cell: Any) -> str | None:
+    """The text of a list of plain and marked-up pieces, such as ["an ", {"text": "owl"}]."""
+    if not isinstance(cell, list) or not any(isinstance(piece, dict) for piece in cell):
+        return None
+    pieces: list[Any] = [piece.get("text") if isinstance(piece, dict) else piece for piece in cell]
+    separator = "" if any(isinstance(piece, str) for piece in cell) else " "
+    return separator.join(pieces) if all(isinstance(piece, str) for piece in pieces) else None
+
+
+def _name_the_text() -> str:
+    return remedy("Name it with --text-column", "Rename it to text in the file")
 
 
 def _cells(sample: Sequence[Row], place: int) -> list[Any]:
@@ -128,6 +149,8 @@ def _is_index(sample: Sequence[Row]) -> bool:
 
 def _mean_words(cells: list[Any]) -> float:
     """The mean number of words in a cell. Numbers and dates are not counted."""
+    if all(map(is_date, cells[:DATES_CHECKED])):
+        return 0
     texts = [" ".join(cell) if _is_tokens(cell) else cell for cell in cells]
     words = [word for text in texts if isinstance(text, str) for word in text[:1000].split()]
     return sum(1 for word in words if LETTER.search(word)) / max(len(cells), 1)

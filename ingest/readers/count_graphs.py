@@ -20,6 +20,7 @@ import numpy as np
 from topicscope.ingest.readers.files import open_file
 from topicscope.ingest.readers.limits import MAX_VOCABULARY_SIZE
 from topicscope.ingest.readers.pickles import load_file
+from topicscope.ingest.readers.remedies import without_flags
 from topicscope.warehouse.errors import TopicscopeError, require_between, unknown
 from topicscope.warehouse.spelling import lower_case
 
@@ -131,7 +132,7 @@ def _read_vocabulary(path: Path) -> tuple[list[str], np.ndarray | None]:
 
 def _read_histogram(path: Path) -> dict[int, int]:
     lengths: Counter[int] = Counter()
-    with open_file(path) as file:
+    with without_flags(), open_file(path) as file:
         for number, line in enumerate(file.lines(), 1):
             cells = [cell.strip() for cell in line.split(",")]
             if len(cells) == 2 and all(cell.isdecimal() and len(cell) < 12 for cell in cells):

@@ -22,7 +22,9 @@ NUMERIC_DATE = re.compile(
     r"(?<![\d:./-])(?!\d\.\d+\.\d\d\b)(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:./])"
 )
 EAST_ASIAN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
-MAX_LENGTH = 60
+# dateutil reads GMT+8 as POSIX does, as eight hours behind. JavaScript adds the zone's long name.
+NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?(?:([-+])|\u2212)(\d[\d:]*)(?: *\(.*\))?", re.IGNORECASE)
+MAX_LENGTH = 100
 SAMPLE_SIZE = 200
 
 
@@ -39,6 +41,12 @@ def read_dates(name: str, values: Sequence[str], order: str | None) -> list[date
         return None
     order = order or _evident_order(name, values)
     return [_date(value, order, is_named) for value in values]
+
+
+def is_date(value: object) -> bool:
+    """Whether a cell is a date in any order, and more than a number."""
+    text = str(value).strip()
+    return bool(re.search(r"\d\d", text)) and any(_date(text, each, False) for each in DATE_ORDERS)
 
 
 def _evident_order(name: str, values: Sequence[str]) -> str:
@@ -65,6 +73,7 @@ def _date(value: str, order: str, takes_numbers: bool) -> datetime | None:
     with suppress(ValueError, OverflowError):
         if NUMBER.fullmatch(value):
             return _from_number(value) if takes_numbers else None
+        value = NAMED_OFFSET.sub(lambda found: f"{found[1] or '-'}{found[2]}", value)
         value = EAST_ASIAN_DATE.sub(r"\1-\2-\3 ", value)
         date = _parse(NUMERIC_DATE.sub(lambda found: _year_first(found, order), value, count=1))
         return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date

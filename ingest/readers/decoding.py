@@ -8,6 +8,7 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
+from topicscope.ingest.readers.remedies import remedy
 from topicscope.warehouse.errors import TopicscopeError
 
 log = logging.getLogger("topicscope")
@@ -39,7 +40,7 @@ def decode(chunks: Iterable[bytes], name: str, given: str | None) -> Iterator[st
             line += chunk[: getattr(error, "start", 0)].count(b"\n")
             fault = f"{name}, line {line:,}, has bytes that are not {encoding}."
             if not given or not isinstance(error, UnicodeDecodeError):
-                raise TopicscopeError(f"{fault} Name its encoding with --encoding.") from None
+                raise TopicscopeError(f"{fault} {_advice()}") from None
             log.warning("%s They and any later ones were replaced with U+FFFD.", fault)
             decoder.errors = "replace"
             text = decoder.decode(chunk, final=not chunk)
@@ -50,7 +51,11 @@ def decode(chunks: Iterable[bytes], name: str, given: str | None) -> Iterator[st
 def _require_encoding(sample: bytes, name: str) -> str:
     encoding = detect(sample)
     if encoding is None:
-        raise TopicscopeError(f"{name} is not Unicode or Windows-1252. Give its --encoding.")
+        raise TopicscopeError(f"{name} is not Unicode or Windows-1252. {_advice()}")
     if encoding in GUESSED:
-        log.warning("%s was read as %s. If it is not, give --encoding.", name, GUESSED[encoding])
+        log.warning("%s was read as %s, which is a guess. %s", name, GUESSED[encoding], _advice())
     return encoding
+
+
+def _advice() -> str:
+    return remedy("Name its encoding with --encoding.", "Save it as UTF-8.")

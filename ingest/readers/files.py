@@ -53,10 +53,10 @@ class OpenFile:
     def _detected(self) -> str:
         return decoding.detect(self.head) or "utf_8"
 
-    @property
+    @cached_property
     def opening(self) -> str:
         """Roughly how the text starts: enough to tell its format."""
-        start = self.head[:4096].decode(self.encoding or self._detected, "replace")
+        start = self.head.decode(self.encoding or self._detected, "replace")
         return start.replace("\ufeff", "").replace("\r", "\n").lstrip()
 
     @property
@@ -105,7 +105,7 @@ class OpenFile:
             if whole.tell() + whole.write(chunk) > limits.MAX_LOADED_CHARACTERS:
                 raise TopicscopeError(
                     f"{self.path} is longer than the limit of {limits.MAX_LOADED_CHARACTERS:,} "
-                    "characters for a file that is read whole."
+                    "characters for a file that is read whole. JSON Lines are read in any length."
                 )
         return whole.getvalue()
 

@@ -6,16 +6,17 @@ import re
 import unicodedata
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from topicscope.ingest.readers import limits
 from topicscope.ingest.readers.files import OpenFile
 from topicscope.warehouse.errors import TopicscopeError, first_line
 
-DELIMITED_SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
+DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-DELIMITERS = (",", "\t", ";", "|")
+DELIMITERS = "\t;|,"  # Commas lose a tie, since they also stand inside cells, as in 0,25.
+ONE_COLUMN = "\0"  # A delimiter that no line holds.
 FENCE = re.compile(r"```\w*")  # Left around a table that was copied from a chat or a README.
 SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 30
@@ -75,29 +76,25 @@ def first_full_row(rows: Sequence[Row]) -> int:
     return next((index for index, width in enumerate(widths) if width >= needed), 0)
 
 
-def read_delimited(file: OpenFile, is_name: IsName, delimiter: str | None = None) -> Iterator[Row]:
+def read_delimited(
+    file: OpenFile, is_name: IsName, delimiter: str | None, keeps_spaces: bool
+) -> Iterator[Row]:
     """The rows of a CSV or TSV file. An empty line has no cells."""
     lines = file.lines()
-    sample = list(itertools.islice(lines, 5 * SAMPLE_ROWS))
-    if sample and FENCE.fullmatch(sample[0]):
-        sample = [line for line in sample if not FENCE.fullmatch(line)]
+    if FENCE.match(file.opening):
         lines = itertools.filterfalse(FENCE.fullmatch, lines)
+    sample = list(itertools.islice(lines, SAMPLE_ROWS))
     if sample and (declared := re.fullmatch('"?sep=(.)"?', sample[0])):  # Excel's convention.
         delimiter, sample[0] = delimiter or declared[1], ""
-    if delimiter is None:
-        # In one column, a comma is part of the text. A NUL stands for no delimiter at all.
-        choices = ["\0", DELIMITED_SUFFIXES.get(file.suffix, ","), *DELIMITERS]
-        delimiter = max(choices, key=lambda each: _fit(sample, each, is_name))
-    return _rows(itertools.chain(sample, lines), delimiter, str(file.path))
+    delimiter = delimiter or _header_delimiter(sample, is_name)
+    # Spaces between the column names show that those between cells are only layout.
+    skips_spaces = not keeps_spaces or f"{delimiter} " in "".join(sample[:1])
+    return _rows(itertools.chain(sample, lines), delimiter, str(file.path), skips_spaces)
 
 
-def split_cells(lines: Iterable[str], name: str) -> list[Row]:
-    """Rows of any width, split at the delimiter that is on the most lines."""
-    lines = list(lines)
-    bare = [re.sub('"[^"]*"', "", line) for line in lines[:SAMPLE_ROWS]]
-    # Commas lose a tie, since they also stand inside cells, as in 0,25.
-    delimiter = max("\t;|,", key=lambda each: sum(each in line for line in bare))
-    return list(_rows(lines, delimiter, name))
+def split_cells(lines: Sequence[str], name: str) -> list[Row]:
+    """Rows of any width."""
+    return list(_rows(lines, _commonest_delimiter(lines[:SAMPLE_ROWS]), name, True))
 
 
 def read_sheets(file: OpenFile) -> dict[str, list[Row]]:
@@ -124,14 +121,20 @@ def is_workbook(file: OpenFile) -> bool:
     return is_archive and (file.suffix in (*WORKBOOK_SUFFIXES, "") or b"xl/" in file.head)
 
 
-def _fit(lines: list[str], delimiter: str, is_name: IsName) -> tuple[bool, bool, int]:
-    """Rank a delimiter by whether it gives a header, then rows of one width, then more columns."""
-    rows = _sample_rows(lines, delimiter)
+def _commonest_delimiter(lines: Sequence[str]) -> str:
+    """The one that is on the most lines, outside quotes."""
+    bare = re.sub('"[^"]*"', "", "\n".join(lines)).split("\n")
+    return max(DELIMITERS, key=lambda each: sum(each in line for line in bare))
+
+
+def _header_delimiter(lines: Sequence[str], is_name: IsName) -> str:
+    """The delimiter between the column names. Under a single name, a comma is part of the text."""
+    delimiter = _commonest_delimiter(lines)
+    bare = re.sub(r'"[^"]*"', lambda cell: re.sub(r"\W", " ", cell[0]), "\n".join(lines))
+    rows = [line.split(delimiter) for line in bare.split("\n")]
     header = find_header(rows, is_name)
-    table = rows[first_full_row(rows) if header is None else header :]
-    width = len(table[0]) if table else 0
-    is_regular = width > 1 and _is_regular(table)
-    return header is not None, is_regular, width if is_regular or header is not None else 0
+    is_table = len(rows[first_full_row(rows) if header is None else header]) > 1
+    return delimiter if is_table else ONE_COLUMN
 
 
 def _is_regular(rows: Sequence[Row]) -> bool:
@@ -140,23 +143,15 @@ def _is_regular(rows: Sequence[Row]) -> bool:
     return bool(widths) and widths.count(widths[0]) > len(widths) / 2
 
 
-def _sample_rows(lines: list[str], delimiter: str) -> list[Row]:
-    csv.field_size_limit(limits.MAX_DOCUMENT_CHARACTERS)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        return list(itertools.islice(rows, SAMPLE_ROWS))
-    except csv.Error:  # `_rows` meets the same error later, and names its line.
-        return []
-
-
 def _are_rows(lines: list[str]) -> bool:
     tabs = {line.count("\t") for line in lines}
     return len(tabs) == 1 and tabs != {0}
 
 
-def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], delimiter: str, name: str, skips_spaces: bool) -> Iterator[Row]:
     """Parse strict CSV, except where a quote plainly belongs to the text, as in most TSV files."""
     csv.field_size_limit(limits.MAX_DOCUMENT_CHARACTERS)
+    reader = partial(csv.reader, delimiter=delimiter, skipinitialspace=skips_spaces)
     lines = iter(lines)
     taken: list[str] = []
     given_back: deque[str] = deque()
@@ -172,7 +167,7 @@ def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
     while True:
         try:
             feed: Any = iter(next_line, None)
-            for row in csv.reader(feed, delimiter=delimiter, skipinitialspace=True, strict=True):
+            for row in reader(feed, strict=True):
                 if delimiter == "\t" and len(taken) > 1 and _are_rows(taken):
                     raise csv.Error("One line's quote closed another's.")
                 yield row
@@ -188,10 +183,7 @@ def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
                     f"{name}, line {number:,}, opens a quote that is not closed. Close it, and "
                     'write a quote inside a cell as "".'
                 ) from None
-        if delimiter in "\t\0":
-            yield taken[0].split(delimiter)
-        else:
-            yield next(csv.reader(taken, delimiter=delimiter, skipinitialspace=True))
+        yield taken[0].split(delimiter) if delimiter in "\t\0" else next(reader(taken))
         given_back.extendleft(reversed(taken[1:]))
         number += 1
         taken.clear()

@@ -6,7 +6,7 @@ MAX_DOCUMENT_CHARACTERS = 50_000_000
 MAX_VOCABULARY_SIZE = 1_000_000
 MAX_NESTING = 64
 MAX_COUNT = 2**31 - 1
-# For what cannot be streamed: one JSON value, a topic file or a word list.
+# For what cannot be streamed: JSON that is not in lines, a topic file or a word list.
 MAX_LOADED_CHARACTERS = 500_000_000
 
 

@@ -60,8 +60,8 @@ def _in_folder(folder: Path) -> list[Location]:
         return [Location(folder / OCTIS_CORPUS)]
     if {path.name for path in folder.iterdir()} == {OCTIS_VOCABULARY, "metadata.json"}:
         raise TopicscopeError(
-            f"{folder} is an OCTIS folder without its {OCTIS_CORPUS}. To use its words with other "
-            f"text, give --vocabulary {folder / OCTIS_VOCABULARY}."
+            f"{folder} is an OCTIS folder without its {OCTIS_CORPUS}. It holds no documents, "
+            f"but its {OCTIS_VOCABULARY} can be the vocabulary of a corpus of other text."
         )
     return [Location(path, folder) for path in _walk(folder)]
 

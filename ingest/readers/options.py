@@ -9,7 +9,7 @@ from topicscope.warehouse.errors import TopicscopeError
 FORMATS = ("text", "csv", "json")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 TOPIC_LAYOUTS = {"rows": "a topic a row", "columns": "a topic a column", "long": "a word a row"}
-TEXT_UNITS = ("line", "paragraph", "file")
+TEXT_UNITS = ("line", "paragraph", "message", "file")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,10 @@ class ReadOptions(Settings):
     sheet: Annotated[str | None, Parameter("The sheet of a spreadsheet.")] = None
     text_unit: Annotated[
         str | None,
-        Parameter("line, paragraph or file. Default: line; in a folder, file.", choices=TEXT_UNITS),
+        Parameter(
+            "line, paragraph, message of a chat or log, or file. Default: line; in a folder, file.",
+            choices=TEXT_UNITS,
+        ),
     ] = None
 
     def __post_init__(self) -> None:

@@ -25,6 +25,8 @@ class ReadState:
 
     options: ReadOptions
     kept_columns: Sequence[str] = ()
+    optional_columns: Sequence[str] = ()  # The kept columns that a source may lack.
+    keeps_spaces: bool = False  # Whether a space after a delimiter is part of the cell.
     # How many sources were read in each way, such as "CSV, text in 'body'".
     layouts: Counter[str] = field(default_factory=Counter)
     unreadable_files: list[str] = field(default_factory=list)

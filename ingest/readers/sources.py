@@ -5,18 +5,29 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from topicscope.ingest.readers import decoding, grids, json_values, limits, tables, texts, wikipedia
+from topicscope.ingest.readers import (
+    decoding,
+    grids,
+    json_values,
+    limits,
+    sheets,
+    tables,
+    texts,
+    wikipedia,
+)
+from topicscope.ingest.readers.columns import formatted_text
 from topicscope.ingest.readers.files import OpenFile, format_suffix, open_file
 from topicscope.ingest.readers.frames import is_frame
 from topicscope.ingest.readers.locations import Location, locate
 from topicscope.ingest.readers.options import ReadOptions
 from topicscope.ingest.readers.records import ReadState, Record
+from topicscope.ingest.readers.remedies import remedy
 from topicscope.warehouse.errors import TopicscopeError
 
 # `record` numbers the lines, rows or pages of all the sources from 0, skipped ones included.
@@ -69,18 +80,19 @@ def open_documents(
     Missing files and columns are refused here, before the long work.
     """
     reading = ReadState(options, kept_columns)
-    records = _records(sources, reading)
+    records = read_records(sources, reading)
     first = list(itertools.islice(records, 1))
     skipped: Counter[str] = Counter()
     batches = _batches(itertools.chain(first, records), skipped, kept_columns)
     return Documents(batches, skipped, reading)
 
 
-def _records(sources: Any, reading: ReadState) -> Iterator[Record]:
+def read_records(sources: Any, reading: ReadState) -> Iterator[Record]:
+    """Every line, row or page of the sources, with its values as they have them."""
     if isinstance(sources, str | os.PathLike):
         return _read_files(locate(sources), reading)
     if hasattr(sources, "to_frame"):  # A pandas or Polars Series.
-        return _records(sources.to_frame(reading.options.text_column or "text"), reading)
+        return read_records(sources.to_frame(reading.options.text_column or "text"), reading)
     if isinstance(sources, Mapping):
         if sources and all(map(is_frame, sources.values())):
             return _read_splits(sources, reading)
@@ -125,7 +137,9 @@ def _read_files(locations: list[Location], reading: ReadState) -> Iterator[Recor
     later_tables = (each for each in locations[1:] if format_suffix(each.path) in TABLE_SUFFIXES)
     for location in itertools.islice(later_tables, FILES_CHECKED_FIRST):
         if location.path.is_file():  # A pipe cannot be read twice.
-            next(_read_file(location, ReadState(reading.options, reading.kept_columns)), None)
+            next(
+                _read_file(location, replace(reading, layouts=Counter(), unreadable_files=[])), None
+            )
     named = [SPLIT_FILE.fullmatch(each.path.name) for each in locations]
     has_splits = any(name and name[1] == "train" for name in named) and len(locations) > 1
     for location, name in zip(locations, named, strict=True):
@@ -139,7 +153,7 @@ def _read_file(location: Location, reading: ReadState) -> Iterator[Record]:
         if file.head.startswith(b"PAR1") or file.suffix == ".parquet":
             yield from tables.read_parquet(file, reading)
         elif grids.is_workbook(file):
-            yield from tables.read_workbook(file, reading)
+            yield from sheets.read_workbook(file, reading)
         elif location.folder and not file.is_text:
             reading.unreadable_files.append(str(file.path))
         else:
@@ -147,7 +161,7 @@ def _read_file(location: Location, reading: ReadState) -> Iterator[Record]:
 
 
 def _read_text_format(file: OpenFile, reading: ReadState, folder: Path | None) -> Iterator[Record]:
-    match reading.options.format or _evident_format(file, reading.options):
+    match reading.options.format or _evident_format(file, reading.options, folder):
         case "octis":
             return texts.read_octis(file, reading)
         case "dump":
@@ -157,12 +171,12 @@ def _read_text_format(file: OpenFile, reading: ReadState, folder: Path | None) -
         case "json":
             return tables.read_json(file, reading)
         case "csv":
-            return tables.read_csv(file, reading)
+            return sheets.read_csv(file, reading)
     return texts.read_text(file, reading, folder)
 
 
-def _evident_format(file: OpenFile, options: ReadOptions) -> str:
-    opening = file.opening
+def _evident_format(file: OpenFile, options: ReadOptions, folder: Path | None) -> str:
+    opening = file.opening[:4096]
     if texts.is_octis(file):
         return "octis"
     if file.suffix in (*grids.DELIMITED_SUFFIXES, *grids.WORKBOOK_SUFFIXES):
@@ -175,13 +189,21 @@ def _evident_format(file: OpenFile, options: ReadOptions) -> str:
         return "extracted"
     if file.suffix in (".xml", ".html", ".htm"):
         raise TopicscopeError(
-            f"{file.path} is markup, but no Wikipedia dump. Extract its text first, or read it "
-            "as it is with --format text."
+            f"{file.path} is markup, but no Wikipedia dump. Extract its text first"
+            + remedy(", or read it as it is with --format text.", ".")
         )
-    # Excel saves "Unicode Text" as a table with tabs, under the name .txt.
-    cells = [grids.column_key(cell) for cell in opening.partition("\n")[0].split("\t")]
-    has_header = len(cells) > 1 and "text" in cells
-    return "csv" if has_header or options.text_column or options.delimiter else "text"
+    if options.text_column or options.delimiter or options.header is not None:
+        return "csv"
+    return "csv" if not options.text_unit and _is_table(opening, folder) else "text"
+
+
+def _is_table(opening: str, folder: Path | None) -> bool:
+    """Whether text has a column called text or, as a file of its own, tabs inside every line."""
+    first, *others = filter(None, (opening or " ").split("\n"))
+    names = [grids.column_key(name.strip('"')) for name in re.split(r"[\t;|]|,(?! )", first)]
+    tabs = first.strip().count("\t")
+    is_tabbed = tabs > 0 and all(line.count("\t") >= tabs for line in others[:-1] or others or [""])
+    return (len(names) > 1 and "text" in names) or (is_tabbed and not folder)
 
 
 def _batches(
@@ -201,8 +223,10 @@ def _batches(
                 f"Cannot keep the column {kept_columns[0]!r}: the source of record {number:,} has "
                 "no columns. If it is a table, say so with --format csv or --format json."
             )
-        kept = [_encodable(_cell(value)) for value in record.kept] if kept_columns else None
-        rows.append((number, _cell(record[1]), _cell(record[2]), _cell(record[3]), text, kept))
+        kept = [_encodable(cell_text(value)) for value in record.kept] if kept_columns else None
+        rows.append(
+            (number, cell_text(record[1]), cell_text(record[2]), cell_text(record[3]), text, kept)
+        )
         size += len(text)
         if size > BATCH_CHARACTERS or len(rows) == BATCH_DOCUMENTS:
             yield _table(rows)
@@ -215,7 +239,9 @@ def _as_text(value: Any, number: int) -> str | None:
     if isinstance(value, bytes):
         return "".join(decoding.decode([value], f"Record {number:,}", None))
     if not isinstance(value, Iterable):
-        return _cell(value)
+        return cell_text(value)
+    if (text := formatted_text(value)) is not None:
+        return text
     tokens = list(value)
     if isinstance(value, Mapping) or not all(isinstance(token, str) for token in tokens):
         raise TopicscopeError(
@@ -227,7 +253,7 @@ def _as_text(value: Any, number: int) -> str | None:
     return " ".join("_".join(token.split()) for token in tokens)  # A phrase stays one word.
 
 
-def _cell(value: Any) -> str | None:
+def cell_text(value: Any) -> str | None:
     """An id, label or other value as text, the same from every format: 7.0 and 7 are both "7"."""
     if value is None or (isinstance(value, float) and value != value):
         return None

@@ -1,13 +1,12 @@
-"""Records from anything with columns: CSV, spreadsheets, Parquet, JSON and data frames."""
+"""Records from sources that name their own columns: Parquet, JSON and data frames."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow.parquet as pq
 
-from topicscope.ingest.readers import grids, json_values, limits, wikipedia
+from topicscope.ingest.readers import json_values, limits, wikipedia
 from topicscope.ingest.readers.columns import (
     PROSE_WORDS,
     TEXT_NAMES,
@@ -17,36 +16,11 @@ from topicscope.ingest.readers.columns import (
 )
 from topicscope.ingest.readers.files import OpenFile
 from topicscope.ingest.readers.frames import batch_rows, frame_rows, records_to_rows
-from topicscope.ingest.readers.grids import SAMPLE_ROWS, Row, column_key, filled
+from topicscope.ingest.readers.grids import SAMPLE_ROWS, column_key
 from topicscope.ingest.readers.records import ReadState, Record
-from topicscope.warehouse.errors import TopicscopeError, unknown
+from topicscope.warehouse.errors import TopicscopeError
 
 PARQUET_BATCH_ROWS = 256
-NUMBER = re.compile(r"[-+]?\d[\d.,]*")
-
-
-def read_csv(file: OpenFile, reading: ReadState) -> Iterator[Record]:
-    rows = grids.read_delimited(file, header_test(reading), reading.options.delimiter)
-    return _read_grid(rows, reading, str(file.path), "CSV")
-
-
-def read_workbook(file: OpenFile, reading: ReadState) -> Iterator[Record]:
-    sheets = grids.read_sheets(file)
-    wanted = reading.options.sheet
-    if wanted is not None:
-        names = [name for name in sheets if column_key(name) == column_key(wanted)]
-        if not names:
-            raise unknown(f"sheet of {file.path}:", wanted, sheets)
-    else:
-        is_name = header_test(reading)
-        names = [name for name in sheets if grids.find_header(sheets[name], is_name) is not None]
-        names = names or list(sheets)
-    if len(names) > 1:
-        raise TopicscopeError(
-            f"{file.path} has several sheets. Name one with --sheet: {', '.join(names)}."
-        )
-    for name in names:
-        yield from _read_grid(iter(sheets[name]), reading, str(file.path), f"sheet {name!r}")
 
 
 def read_parquet(file: OpenFile, reading: ReadState) -> Iterator[Record]:
@@ -105,7 +79,7 @@ def read_items(
     given = (options.text_column, options.id_column, options.label_column, options.split_column)
     columns = Columns(names, sample, reading, source)
     reading.layouts[f"{kind}, {columns.describe()}"] += 1
-    late = ("text", None, "label", "split")
+    late = ("text", None, "label", "split", *map(column_key, reading.kept_columns))
     keys = [
         names[place] if place is not None else None if name else usual
         for place, name, usual in itertools.zip_longest(columns.places, given, late)
@@ -173,42 +147,3 @@ def _flat(item: Any, source: str, prefix: str = "", depth: int = 0) -> dict[str,
         else:
             flat[prefix + column_key(key)] = value
     return flat
-
-
-def _read_grid(rows: Iterator[Row], reading: ReadState, source: str, kind: str) -> Iterator[Record]:
-    sample = list(itertools.islice(rows, SAMPLE_ROWS))
-    if not any(map(filled, sample)):
-        return
-    found = grids.find_header(sample, header_test(reading))
-    start = grids.first_full_row(sample) if found is None else found
-    names: Sequence[Any] = sample[start]
-    is_named = not str(reading.options.text_column or 0).isdecimal()
-    if reading.options.header is False:
-        names, start = [str(n + 1) for n in range(max(map(len, sample)))], -1
-    elif found is None and reading.options.header is None and not is_named:
-        _require_plain_header(names, source)
-    columns = Columns(names, sample[start + 1 :], reading, source)
-    title = ", below a title" if any(map(filled, sample[: max(start, 0)])) else ""
-    reading.layouts[f"{kind}{title}, {columns.describe()}"] += 1
-    header = list(names)
-    for number, row in enumerate(itertools.chain(sample[start + 1 :], rows), start + 2):
-        if len(row) > len(names) and filled(row[len(names) :]):
-            raise TopicscopeError(
-                f"{source}, row {number:,}, has {len(row)} cells under {len(names)} column names. "
-                "Quote the cells that hold the delimiter, or name the right one with --delimiter."
-            )
-        if row and (row != header or len(row) == 1):  # Files that were joined repeat the header.
-            yield columns.record(row)
-
-
-def _require_plain_header(row: Row, source: str) -> None:
-    """Refuse a first row with no known name, unless its short words make it plainly a header."""
-    cells = [str(cell).strip() for cell in row if cell is not None]
-    longest = max(len(cell.split()) for cell in cells)
-    is_from_pandas = cells in (["0"], ["", "0"])
-    has_number = any(map(NUMBER.fullmatch, cells)) and not is_from_pandas
-    if has_number or longest > (1 if filled(row) == 1 else 3):
-        raise TopicscopeError(
-            f"Cannot tell whether {source} starts with column names or with a document: "
-            f"{', '.join(cells)[:60]!r}. Say which with --header or --no-header."
-        )

@@ -66,7 +66,7 @@ def unescape_extracted(item: Any) -> Any:
 
 def _pages(file: OpenFile) -> Iterator[Element]:
     """Each <page> with its last revision only. No other is kept in memory."""
-    if "<!DOCTYPE" in file.opening:
+    if "<!DOCTYPE" in file.opening[:4096]:
         raise TopicscopeError(f"{file.path} declares a document type, as no Wikipedia dump does.")
     parser: Any = XMLPullParser(["start", "end"])
     open_elements: list[Element] = []

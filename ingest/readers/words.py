@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from topicscope.ingest.readers.files import open_file
+from topicscope.ingest.readers.remedies import without_flags
 from topicscope.solve.word_splitting import (
     APOSTROPHE,
     IGNORED,
@@ -131,7 +132,7 @@ def read_word_list(source: str | Path | Iterable[str], language: str | None = No
     """The words given, or those of a file, separated by whitespace or commas."""
     if not isinstance(source, str | Path):
         return [normalize(word, language) for word in source]
-    with open_file(Path(source).expanduser()) as file:
+    with without_flags(), open_file(Path(source).expanduser()) as file:
         lines = [normalize(line, language) for line in file.lines() if not line.startswith("# ")]
     # A comma between digits is part of a word, as in 1,000.
     return re.sub(r"(?<!\d),|,(?!\d)", " ", " ".join(lines)).split()

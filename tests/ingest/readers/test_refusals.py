@@ -18,7 +18,7 @@ from topicscope.ingest.readers.sources import open_documents
         ("a.csv", 'id,text\n1,"owls hunt\n2,rain\n', "line 2, opens a quote"),
         ("a.csv", "text,Text \nowls,rain\nfog,sun", "--text-column"),
         ("a.csv", "id,year\n1,1999\n", "--text-column"),
-        ("a.jsonl", '{"text": "owls"}\n{"text": \n{', "line 3, is not valid JSON"),
+        ("a.jsonl", '{"text": "owls"}\n{"text": \n{', "line 2, is not valid JSON"),
         ("a.json", '[{"text": "owls"}, {"text": "rain"}', "not valid JSON"),
         ("a.json", '["owls",\n"he said ""rain"" twice"]', "line 2, is not valid JSON"),
         ("a.json", '[{"text": 5}]', "int values"),
@@ -80,8 +80,8 @@ def test_a_json_value_just_over_the_limit_is_refused_before_it_is_parsed(save, m
     assert texts(path)
 
 
-def test_the_limit_is_on_a_json_value_and_not_on_its_file(save, monkeypatch):
-    monkeypatch.setattr(files, "CHUNK_BYTES", 64)
+def test_json_lines_are_read_in_any_length(save, monkeypatch):
     monkeypatch.setattr(limits, "MAX_LOADED_CHARACTERS", 200)
-    for content in (json.dumps(ROWS * 20), "\n".join(map(json.dumps, ROWS * 20))):
-        assert read(save("a.json", content)) == EXPECTED * 20
+    assert read(save("a.json", "\n".join(map(json.dumps, ROWS * 20)))) == EXPECTED * 20
+    with pytest.raises(TopicscopeError, match="JSON Lines"):
+        read(save("a.json", json.dumps(ROWS * 20)))

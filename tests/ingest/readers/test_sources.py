@@ -129,7 +129,7 @@ def test_json_is_the_same_in_chunks_of_any_size(
 ):
     records = [{"n": -1.5e10, "meta": {"ok": True}, "text": text} for text in written]
     lines = "\r\n".join(map(json.dumps, records))
-    path = tmp_path_factory.getbasetemp() / "any.json"
+    path = tmp_path_factory.getbasetemp() / ("any.json" if is_array else "any.jsonl")
     path.write_bytes((json.dumps(records, indent=1) if is_array else lines).encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "CHUNK_BYTES", 4 * size)
