@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from topicscope.api import Warehouse, coherence
     from topicscope.dashboards.components.charts import chart
     from topicscope.ingest.probes.own_model import ablated, steered
-    from topicscope.ingest.probes.results import details
+    from topicscope.warehouse.results import details
 
 __all__ = ["TopicscopeError", "Warehouse", "ablated", "chart", "coherence", "details", "steered"]
 
@@ -18,7 +18,7 @@ _MODULES = {
     "coherence": "api",
     "ablated": "ingest.probes.own_model",
     "steered": "ingest.probes.own_model",
-    "details": "ingest.probes.results",
+    "details": "warehouse.results",
     "chart": "dashboards.components.charts",
 }
 

@@ -26,7 +26,7 @@ def random_directions() -> dict[str, np.ndarray]:
     decoder, size = Decoder(checkpoint, torch.device("cpu")), checkpoint.mlp_size
     found = {"Gaussian directions": generator.normal(size=(DIRECTIONS, checkpoint.residual_size))}
     for layer in MIXED_LAYERS:
-        weights = decoder.mlp_outputs(layer, torch.arange(size))[0].numpy()
+        weights = decoder.output_weights(layer).numpy()
         found[f"Mixtures of layer {layer}'s weights"] = (
             generator.normal(size=(DIRECTIONS, size)) @ weights
         )

@@ -13,7 +13,7 @@ from benchmarks.harness import measure, print_table
 from benchmarks.mining import MODEL, own_kernel, torch_mm
 from topicscope import Warehouse
 from topicscope.ingest.models.checkpoints import open_checkpoint
-from topicscope.ingest.models.unembedding import TILE_TOKENS
+from topicscope.ingest.pools.unembedding import TILE_TOKENS
 
 
 def main(quick: bool = False, keep: Path | None = None) -> None:

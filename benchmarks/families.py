@@ -10,19 +10,16 @@ import warnings
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
 import torch
 import transformers
-from torch.nn import functional
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from tests.tiny_models import GROUPED, random_decoder, save_decoder
 from topicscope import TopicscopeError
 from topicscope.ingest.models.anatomy import read_anatomy
-from topicscope.ingest.models.decoder import CPU, open_decoder
-from topicscope.ingest.models.hooked_model import HookedModel
-from topicscope.ingest.models.neuron_reader import NeuronReader
-from topicscope.ingest.models.sampler import TEMPERATURE, Sampler
+from topicscope.ingest.models.decoder import Decoder, open_decoder
+from topicscope.ingest.models.devices import CPU
+from topicscope.ingest.models.writing import write
 
 TOKENS = 400
 TINY = GROUPED | {
@@ -58,17 +55,15 @@ def outcome(family: str, folder: Path) -> str:
     except Exception:
         return "not tried: no tiny configuration"
     try:
-        checkpoint = open_decoder(folder)
+        decoder = Decoder(open_decoder(folder), CPU)
     except TopicscopeError as error:
         return "refused: " + " ".join(str(error).split()[2:11])
-    reader, hooked = NeuronReader(checkpoint, CPU), HookedModel(checkpoint, CPU)
-    written = torch.tensor(Sampler(reader, []).write(np.full((2, 4), 0.5), np.array([5, 6])))
-    logits = model(functional.pad(written, (1, 0)), use_cache=False).logits[:, 1:-1] / TEMPERATURE
-    assert written[:, 1:].equal((logits.softmax(2).cumsum(2) < 0.5).sum(2)), "other samples"
-    hooked.generate([[5], [6]], 3, lambda shares: shares.argmax(dim=1), lambda _, values: values)
-    hooked.gradients([5, 6], 7)
-    torch.testing.assert_close(hooked.next_token([5, 6]), expected, atol=1e-3, rtol=1e-3)
-    return f"taken, {reader.layout}"
+    written = torch.tensor(write(decoder, [[0, 5], [0, 6]], 3, lambda _, logits: logits.argmax(1)))
+    whole = torch.cat([torch.tensor([[0, 5], [0, 6]]), written], dim=1)
+    assert written.equal(model(whole, use_cache=False).logits[:, 1:-1].argmax(2)), "other samples"
+    found = decoder.next_token([5, 6], opening=[0])
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+    return f"taken, {decoder.layout}"
 
 
 def main() -> None:

@@ -13,8 +13,8 @@ from safetensors.torch import save_file
 
 from benchmarks.harness import measure, print_table
 from topicscope import Warehouse
-from topicscope.ingest.mining.miner import BLOCK_SIZE
 from topicscope.ingest.models.checkpoints import open_checkpoint
+from topicscope.ingest.pools.miner import BLOCK_SIZE
 
 WIDTH, MLP_WIDTH = 4096, 11008
 DEPTHS = (4, 6)

@@ -16,11 +16,11 @@ from benchmarks import plain_mining, queries
 from benchmarks.harness import Measured, measure, print_table
 from topicscope import Warehouse
 from topicscope.ingest.engine.executors import available_cores
-from topicscope.ingest.mining.miner import BLOCK_SIZE
 from topicscope.ingest.models.checkpoints import open_checkpoint
 from topicscope.ingest.models.devices import restoring_threads, use_one_thread
 from topicscope.ingest.models.linear import FastLinear
-from topicscope.ingest.models.unembedding import TILE_TOKENS
+from topicscope.ingest.pools.miner import BLOCK_SIZE
+from topicscope.ingest.pools.unembedding import TILE_TOKENS
 
 MODEL = "openai-community/gpt2"
 REPEATS = 3

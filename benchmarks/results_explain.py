@@ -17,8 +17,8 @@ import torch
 import transformers
 
 from benchmarks.harness import print_table
+from tests.plain import blocks_and_mlp_outputs
 from topicscope import Warehouse
-from topicscope.ingest.models.architectures import ARCHITECTURES
 
 PASSAGE_TOKENS = 64
 TOP_AND_RANDOM = 5  # Passages of each kind in the protocol of Bills et al. 2023.
@@ -45,10 +45,9 @@ def read_activations(
 ) -> dict[int, np.ndarray]:
     """By layer, [neurons, passages, tokens]."""
     model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
-    names, found = ARCHITECTURES[model.config.model_type], defaultdict(list)
+    outputs, found = blocks_and_mlp_outputs(model)[1], defaultdict(list)
     for layer, chosen in neurons.items():
-        module = model.get_submodule(f"{names.blocks}.{layer}.{names.mlp_output}")
-        module.register_forward_pre_hook(
+        outputs[layer].register_forward_pre_hook(
             lambda _, inputs, at=layer, own=chosen: found[at].append(inputs[0][:, 1:, own])
         )
     started = np.pad(passages, ((0, 0), (1, 0)), constant_values=model.config.bos_token_id)

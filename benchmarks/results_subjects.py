@@ -19,9 +19,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import topicscope
 from benchmarks.harness import print_table
 from topicscope.ingest.models.checkpoints import open_checkpoint
+from topicscope.ingest.models.edits import editing
 from topicscope.ingest.models.encoders import open_encoder
 from topicscope.ingest.models.linear import speed_up
-from topicscope.ingest.models.neuron_hooks import editing
 from topicscope.ingest.models.sentence_embeddings import SentenceEmbedder
 from topicscope.ingest.probes.neuron_groups import group_of, random_group, read_neurons
 from topicscope.solve.effects import clustered_mean

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from benchmarks.harness import print_table
-from topicscope.ingest.mining.miner import BLOCK_SIZE
 from topicscope.ingest.models.checkpoints import open_checkpoint
 from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import restoring_threads, use_one_thread
 from topicscope.ingest.models.linear import has_fast_bfloat16
-from topicscope.ingest.models.paths import path_outputs
-from topicscope.ingest.models.unembedding import Screened, Tiled
+from topicscope.ingest.pools.miner import BLOCK_SIZE
+from topicscope.ingest.pools.paths import path_outputs, unembedding_of
+from topicscope.ingest.pools.unembedding import Screened, Tiled
 from topicscope.warehouse.neurons import NEURON_PATHS
 
 POOL_SIZE = 900
@@ -28,7 +28,7 @@ def main(quick: bool = False) -> None:
         print("This processor has no bfloat16 instructions, so mining does not screen.\n")
         return
     decoder = Decoder(open_checkpoint("openai-community/gpt2"), torch.device("cpu"))
-    weights, neurons = decoder.unembedding(), np.arange(BLOCK_SIZE)
+    weights, neurons = unembedding_of(decoder), np.arange(BLOCK_SIZE)
     places = [(path, layer) for path in NEURON_PATHS for layer in LAYERS][: 1 if quick else None]
     shards = [path_outputs(decoder, *place, neurons) for place in places]
     exact = np.concatenate([exact_pools(outputs, weights) for outputs in shards])

@@ -13,9 +13,9 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional
 
-from topicscope.ingest.models.decoder import CPU, open_decoder
-from topicscope.ingest.models.neuron_reader import ForwardPass, NeuronReader
-from topicscope.ingest.models.spellings import load_tokenizer
+from topicscope.ingest.models.decoder import Decoder, open_decoder
+from topicscope.ingest.models.devices import CPU
+from topicscope.ingest.models.forward_pass import ForwardPass
 
 LAYER, FEATURES, TOP_K = 7, 2_048, 16
 PASSAGES, LENGTH = 1_000, 48
@@ -26,8 +26,8 @@ STEPS, BATCH = 600, 512
 def residual_stream(texts: list[str]) -> Tensor:
     """Before block LAYER, on the start of each text."""
     checkpoint = open_decoder("gpt2")
-    reader, tokenizer = NeuronReader(checkpoint, CPU), load_tokenizer(checkpoint)
-    passages = [tokenizer.encode(text[: 10 * LENGTH]).ids[:LENGTH] for text in texts]
+    reader = Decoder(checkpoint, CPU)
+    passages = [reader.tokens.ids(text[: 10 * LENGTH])[:LENGTH] for text in texts]
     found = []
     for start in range(0, len(passages), 32):
         forward = ForwardPass(reader, passages[start : start + 32])

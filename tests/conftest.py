@@ -1,9 +1,7 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,13 +15,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
-
-
-def pytest_configure(config):
-    """What is remembered of the tests' models goes to a folder of their own."""
-    folder = tempfile.TemporaryDirectory()
-    config.add_cleanup(folder.cleanup)
-    os.environ["HF_ASSETS_CACHE"] = folder.name
 
 
 class Outcome(NamedTuple):

@@ -13,7 +13,7 @@ from topicscope import sql
 
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
-    "dashboards": ("warehouse", "sql", "ingest.probes"),
+    "dashboards": ("warehouse", "sql", "ingest.probes", "ingest.attention.received_attention"),
     "ingest": ("solve", "warehouse", "sql"),
     "solve": (),
     "warehouse": ("sql",),
@@ -21,8 +21,7 @@ MAY_IMPORT = {
 }
 FOLDERS = ["app", *MAY_IMPORT]
 # Within ingest/, each of these may import those before it, and a feature may import them all.
-FOUNDATIONS = ["engine", "readers", "models", "corpora"]
-FEATURE_MAY_IMPORT = {"explain": ["mining"], "zstm": ["mining"], "probes": ["attention"]}
+FOUNDATIONS = ["engine", "readers", "models", "corpora", "pools"]
 
 
 def sources(folder):
@@ -49,13 +48,13 @@ def test_a_folder_imports_only_those_below_it(folder):
         assert [name for name in names if not name.startswith(allowed)] == [], path
 
 
-def test_a_feature_imports_no_other_unless_that_is_listed():
+def test_a_feature_imports_no_other():
     for path, text in sources("ingest").items():
         own = path.relative_to(ROOT / "ingest").parts[0]
         below = FOUNDATIONS[: FOUNDATIONS.index(own)] if own in FOUNDATIONS else FOUNDATIONS
         names = our_imports(ast.walk(ast.parse(text)))
         used = {name.split(".")[1] for name in names if name.startswith("ingest.")}
-        assert used <= {own, *below, *FEATURE_MAY_IMPORT.get(own, ())}, path
+        assert used <= {own, *below}, path
 
 
 def test_readers_take_only_errors_and_word_forms_from_the_warehouse():

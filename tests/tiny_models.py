@@ -1,10 +1,19 @@
 """Small random decoders and a made-up corpus, for tests that download nothing."""
 
+import json
 import random
 
 import torch
 import transformers
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import (
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+    trainers,
+)
 
 THEMES = {
     "birds": "owl hawk eagle sparrow finch heron crow raven robin swan goose duck wren lark",
@@ -136,4 +145,62 @@ def save_decoder(folder, model_type="gpt2", tokenizer=None, model=None, **option
     model.save_pretrained(folder)
     wrapped = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<end>")
     wrapped.save_pretrained(folder)
+    return model
+
+
+def byte_fallback_tokenizer():
+    """Like Llama 2's: it prepends a space and <s>, and spells unknown characters in bytes."""
+    saved = json.loads(sentencepiece_tokenizer().to_str())["model"]
+    names = [*saved["vocab"], "<s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    vocabulary = {name: token for token, name in enumerate(names)}
+    tokenizer = Tokenizer(
+        models.BPE(vocabulary, list(map(tuple, saved["merges"])), byte_fallback=True)
+    )
+    tokenizer.add_special_tokens(["<end>", "<unk>", "<s>"])
+    tokenizer.normalizer = normalizers.Sequence(
+        [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+    )
+    tokenizer.decoder = decoders.Sequence(
+        [
+            decoders.Replace("▁", " "),
+            decoders.ByteFallback(),
+            decoders.Fuse(),
+            decoders.Strip(" ", 1),
+        ]
+    )
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "<s> $A", special_tokens=[("<s>", vocabulary["<s>"])]
+    )
+    return tokenizer
+
+
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+def all_bytes_tokenizer(special=("<|im_start|>", "<|im_end|>", "<|endoftext|>")):
+    """Like SmolLM2's: it writes any text, and has the markers of a chat."""
+    tokenizer = byte_level_tokenizer()
+    trainer = trainers.BpeTrainer(
+        special_tokens=list(special),
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    fresh = Tokenizer(models.BPE())
+    fresh.pre_tokenizer, fresh.decoder = tokenizer.pre_tokenizer, tokenizer.decoder
+    fresh.train_from_iterator([f" {word}" for word in WORDS], trainer)
+    return fresh
+
+
+def save_chat_model(folder, tokenizer=None, template=CHATML, **special):
+    """As SmolLM2-Instruct has it, the settings name the chat's markers as start and end."""
+    tokenizer = tokenizer or all_bytes_tokenizer()
+    model = random_decoder("llama", tokenizer.get_vocab_size(), max_position_embeddings=128)
+    model.save_pretrained(folder)
+    special = special or {"bos_token": "<|im_start|>", "eos_token": "<|im_end|>"}
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, chat_template=template, **special
+    ).save_pretrained(folder)
     return model

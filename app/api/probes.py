@@ -14,12 +14,12 @@ from topicscope.ingest.probes.settings import (
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from topicscope.ingest.probes.trace import Tracer
+    from topicscope.ingest.probes.probe import Probe
 
 
 class ProbeMethods(Methods):
     # The last model asked about: the arguments that led to it, and the loaded copy.
-    _probed: "tuple[object, Tracer] | None" = None
+    _probed: "tuple[object, Probe] | None" = None
 
     def word_weights(
         self,
@@ -36,7 +36,7 @@ class ProbeMethods(Methods):
 
         `lda` and `nmf` name topic sets, and default to the latest, of `corpus` if it is given.
         """
-        from topicscope.ingest.probes.received_attention import load_model, received_attention
+        from topicscope.ingest.attention.received_attention import load_model, received_attention
         from topicscope.warehouse.tables.attention import add_topic_weights, choose_topic_set
 
         topic_sets = {
@@ -82,19 +82,20 @@ class ProbeMethods(Methods):
     def trace(self, settings: TraceSettings) -> "pa.Table":
         """The MLP neurons that make a text's next token likely, or that write most at each token.
 
-        A mined model is ranked by write, with each neuron's best topic, unless `next` or
-        `by="contribution"` is given. Any other, explained or not, is ranked by contribution.
+        `by="write"` gives the latter, with each neuron's best topic if the model has any.
         """
-        from topicscope.ingest.probes.trace import trace
+        from topicscope.ingest.probes.attribution import attribute
+        from topicscope.ingest.probes.writes import trace_writes
 
+        trace = trace_writes if settings.is_by_write else attribute
         return trace(self._probe(settings.model, settings.device), self._database, settings)
 
-    def _probe(self, model: str | os.PathLike[str], device: str | None) -> "Tracer":
+    def _probe(self, model: str | os.PathLike[str], device: str | None) -> "Probe":
         from topicscope.ingest.models.stored_models import open_any_decoder, stored_models
-        from topicscope.ingest.probes.trace import Tracer
+        from topicscope.ingest.probes.probe import Probe
 
         # Mining other weights can change what a name means.
         key = (os.fspath(model), device, stored_models(self._database))
         if self._probed is None or self._probed[0] != key or self._probed[1].is_stale:
-            self._probed = key, Tracer(open_any_decoder(self._database, model), device)
+            self._probed = key, Probe(open_any_decoder(self._database, model), device)
         return self._probed[1]

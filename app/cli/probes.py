@@ -11,7 +11,6 @@ import typer
 from topicscope.cli.layout import fitting, indented, line_width, visible
 from topicscope.cli.options import Format, WarehousePath, flags_of, open_warehouse
 from topicscope.cli.output import print_rows, say
-from topicscope.ingest.probes.results import details
 from topicscope.ingest.probes.settings import (
     AblateSettings,
     FindSettings,
@@ -20,6 +19,7 @@ from topicscope.ingest.probes.settings import (
 )
 from topicscope.terminal import printable
 from topicscope.warehouse.query.wording import quoted
+from topicscope.warehouse.results import details
 from topicscope.warehouse.rows import Row
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ pyarrow's Table can be neither subclassed nor patched, so IPython is told how to
 from typing import TYPE_CHECKING
 
 from topicscope.dashboards.components.markup import Html, tag
-from topicscope.ingest.probes.results import details
 from topicscope.notebook.drawings import draw
+from topicscope.warehouse.results import details
 
 if TYPE_CHECKING:
     import pyarrow as pa

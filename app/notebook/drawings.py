@@ -8,9 +8,9 @@ from topicscope.dashboards.components.figures import chips, grid
 from topicscope.dashboards.components.markup import Html, join, tag
 from topicscope.dashboards.components.shading import contexts_grid, shaded_context, shaded_text
 from topicscope.dashboards.components.text import visible_token
-from topicscope.ingest.probes.results import details
 from topicscope.terminal import readable
 from topicscope.warehouse.query import wording
+from topicscope.warehouse.results import details
 from topicscope.warehouse.rows import Row
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from topicscope.dashboards.components.runs import Run
 from topicscope.dashboards.components.text import notice
 
 if TYPE_CHECKING:
-    from topicscope.ingest.probes.trace import Tracer
+    from topicscope.ingest.probes.probe import Probe
 
 log = logging.getLogger("topicscope")
 
@@ -31,7 +31,7 @@ class Answer(Result):
 
 def ask(run: Run, question: str, **settings: Any) -> Answer:
     """Ask the run's model. Whatever a terminal would be warned of is shown as a notice."""
-    from topicscope.ingest.probes.results import details
+    from topicscope.warehouse.results import details
 
     release()
     with st.spinner(WAITING):  # The cache's own spinner would lie over a progress bar.
@@ -46,7 +46,15 @@ def ask(run: Run, question: str, **settings: Any) -> Answer:
 def _answer(
     version: object, model: str, weights_hash: str, question: str, given: dict[str, Any]
 ) -> tuple[pa.Table, list[str]]:
-    from topicscope.ingest.probes import ablate, attribution, find, settings, steer, typed_text
+    from topicscope.ingest.probes import (
+        ablate,
+        attribution,
+        find,
+        settings,
+        steer,
+        typed_text,
+        writes,
+    )
 
     probe, source = _load(model, weights_hash), database()
     questions: dict[str, Callable[[], pa.Table]] = {
@@ -60,7 +68,7 @@ def _answer(
         "contributions": lambda: attribution.attribute(
             probe, source, settings.TraceSettings(model, **given)
         ),
-        "writes": lambda: probe.trace(**given),
+        "writes": lambda: writes.strongest_writes(probe, settings.TraceSettings(model, **given))[0],
         "activations": lambda: typed_text.neuron_activations(probe, **given),
         "likely_tokens": lambda: typed_text.likely_tokens(probe, **given),
     }
@@ -69,10 +77,10 @@ def _answer(
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)
-def _load(model: str, weights_hash: str) -> "Tracer":
-    from topicscope.ingest.probes.trace import open_tracer
+def _load(model: str, weights_hash: str) -> "Probe":
+    from topicscope.ingest.probes.probe import open_probe
 
-    return open_tracer(database(), model)
+    return open_probe(database(), model)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from topicscope.ingest.models.checkpoints import Checkpoint
 from topicscope.ingest.models.encoders import (
     PRECISIONS,
     EncoderTokenizer,
-    load_tokenizer,
+    load_encoder_tokenizer,
     load_whole,
 )
 from topicscope.ingest.models.linear import speed_up
@@ -78,4 +78,4 @@ def load_encoder(
     )
     model.to(device).eval().requires_grad_(False)
     speed_up(model)
-    return Encoder(checkpoint.name, model, load_tokenizer(checkpoint), device)
+    return Encoder(checkpoint.name, model, load_encoder_tokenizer(checkpoint), device)

@@ -25,10 +25,10 @@ from topicscope.ingest.models.devices import pick_device, restoring_threads
 from topicscope.ingest.models.encoders import (
     PRECISIONS,
     EncoderTokenizer,
-    load_tokenizer,
+    load_encoder_tokenizer,
     open_encoder,
 )
-from topicscope.ingest.models.pretrained import load_pretrained
+from topicscope.ingest.models.loading import load_pretrained
 from topicscope.ingest.models.stored_models import identify
 from topicscope.ingest.readers.sentences import plain_text
 from topicscope.warehouse.database import Database
@@ -56,7 +56,7 @@ def finetune(database: Database, settings: FinetuneSettings, executor: Executor)
     key = fingerprint(model.weights_hash, corpus.fingerprint, parameters)
     origin = {"fingerprint": key, "setup_hash": model.setup_hash}
     report = _earlier_report(out, origin)
-    tokenizer = load_tokenizer(checkpoint)
+    tokenizer = load_encoder_tokenizer(checkpoint)
     labels, examples = _read_examples(database, corpus, labelled, tokenizer, settings)
     identity = RunIdentity("finetune", model, corpus, parameters)
     with open_run(database, identity, settings.name, executor) as job:

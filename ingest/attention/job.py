@@ -32,7 +32,7 @@ from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.stages import Job, Shard, Stage
 from topicscope.ingest.models.checkpoints import Checkpoint
 from topicscope.ingest.models.devices import check_device, restoring_threads
-from topicscope.ingest.models.encoders import load_tokenizer, open_encoder
+from topicscope.ingest.models.encoders import load_encoder_tokenizer, open_encoder
 from topicscope.ingest.models.local_copy import LocalCopy
 from topicscope.ingest.models.stored_models import identify
 from topicscope.solve.context_vectors import context_vectors
@@ -97,7 +97,7 @@ def plan_pass(
     settings: AttentionSettings,
     layers: Sequence[int],
 ) -> ModelPass:
-    tokenizer = load_tokenizer(checkpoint)
+    tokenizer = load_encoder_tokenizer(checkpoint)
     sample = sample_documents(
         database,
         corpus,

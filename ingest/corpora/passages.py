@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from topicscope.ingest.corpora.sampling import Sample, sample_documents
-from topicscope.ingest.models.neuron_reader import token_pieces
+from topicscope.ingest.models.tokens import Tokens, pieces_of
 from topicscope.ingest.readers.sentences import word_spans
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
@@ -34,6 +33,8 @@ class Passages:
 
     def context(self, token: int) -> dict[str, str]:
         passage = int(np.searchsorted(self.starts, token, side="right")) - 1
+        while not self.pieces[token] and token > self.starts[passage]:  # Within a character.
+            token -= 1
         first = max(token - TOKENS_BEFORE, self.starts[passage])
         stop = min(token + 1 + TOKENS_AFTER, self.starts[passage + 1])
         return {
@@ -48,9 +49,9 @@ class Passages:
 
 
 def read_passages(
-    database: Database, corpus: Corpus, tokenizer: Tokenizer, budget: int, length: int, seed: int
+    database: Database, corpus: Corpus, tokens: Tokens, budget: int, length: int, seed: int
 ) -> Passages:
-    sample, characters = _sample(database, corpus, tokenizer, budget, length, seed)
+    sample, characters = _sample(database, corpus, tokens, budget, length, seed)
     if not len(sample):
         raise TopicscopeError(f"The tokeniser finds no token in corpus {corpus.name!r}.")
     documents = read_documents(database, corpus, ["document_id", "text"], sample.positions.tolist())
@@ -61,22 +62,22 @@ def read_passages(
     word_tokens = defaultdict(list)
     for document, count in zip(documents.to_pylist(), sample.tokens.tolist(), strict=True):
         text, first = document["text"][:characters], len(token_ids)
-        encoding = tokenizer.encode(text, add_special_tokens=False)
+        [encoding] = tokens.encode([text])
         offsets = encoding.offsets[:count]
         token_ids += encoding.ids[:count]
-        pieces += token_pieces(text, offsets)
+        pieces += pieces_of(text, encoding)[:count]
         starts += range(first, first + count, length)
         document_ids += [document["document_id"]] * (len(starts) - len(document_ids))
         words = word_spans(text, pretokenized=corpus.parameters["pretokenized"])
-        tokens = np.searchsorted([end for _, end in offsets], [at for at, _ in words], "right")
-        for (start, stop), token in zip(words, tokens[tokens < count].tolist(), strict=False):
+        places = np.searchsorted([end for _, end in offsets], [at for at, _ in words], "right")
+        for (start, stop), token in zip(words, places[places < count].tolist(), strict=False):
             word_tokens[normalize(text[start:stop], corpus.language)].append(first + token)
     bounds = np.array([*starts, len(token_ids)])
     return Passages(np.array(token_ids), bounds, document_ids, pieces, dict(word_tokens))
 
 
 def _sample(
-    database: Database, corpus: Corpus, tokenizer: Tokenizer, budget: int, length: int, seed: int
+    database: Database, corpus: Corpus, tokens: Tokens, budget: int, length: int, seed: int
 ) -> tuple[Sample, int]:
     """(the sample, the characters tokenised). Many documents show more than a few long ones do,
     so each gives one passage, or more only if the budget cannot be spent otherwise.
@@ -85,8 +86,7 @@ def _sample(
         characters = length * CHARACTERS_PER_TOKEN
 
         def count(texts: list[str], characters: int = characters) -> list[int]:
-            starts = [text[:characters] for text in texts]
-            return list(map(len, tokenizer.encode_batch_fast(starts, add_special_tokens=False)))
+            return list(map(len, tokens.encode([text[:characters] for text in texts])))
 
         sample = sample_documents(
             database, corpus, count, token_budget=budget, seed=seed, max_tokens=length

@@ -13,10 +13,11 @@ from topicscope.ingest.engine.spool import Tables, Work
 from topicscope.ingest.engine.stages import Job, Shard, Stage
 from topicscope.ingest.engine.timing import timed
 from topicscope.ingest.explain.inputs import Batch, Inputs
+from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import device_lock, in_batches, use_one_thread
 from topicscope.ingest.models.features import Features
+from topicscope.ingest.models.forward_pass import ForwardPass
 from topicscope.ingest.models.local_copy import LocalCopy
-from topicscope.ingest.models.neuron_reader import ForwardPass, NeuronReader
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.identity import fingerprint
 
@@ -98,9 +99,7 @@ def cut_into_blocks(neurons: Sequence[int], inputs: Inputs) -> list[np.ndarray]:
 
 
 @torch.inference_mode()
-def run_step(
-    model: LocalCopy[NeuronReader], step: Step, features: Features | None = None
-) -> Tables:
+def run_step(model: LocalCopy[Decoder], step: Step, features: Features | None = None) -> Tables:
     """The residual stream after the block, and activations for each block of neurons.
 
     Features are nearly always 0, so only the others are kept, with their places.

@@ -14,8 +14,8 @@ from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.timing import timed
 from topicscope.ingest.explain.contexts import choose_contexts
 from topicscope.ingest.explain.inputs import Inputs
-from topicscope.ingest.mining.miner import Miner, Neurons, place_of
-from topicscope.ingest.mining.plan import MiningPlan
+from topicscope.ingest.pools.miner import Miner, Neurons, place_of
+from topicscope.ingest.pools.plan import MiningPlan
 from topicscope.solve import patterns as solver
 from topicscope.solve.word_lifts import frequency_bands, topic_lifts
 from topicscope.solve.word_pools import WordPools
@@ -43,7 +43,7 @@ class Explainer:
     def of(cls, plan: MiningPlan, inputs: Inputs) -> "Explainer":
         text, checkpoint = inputs.text, plan.checkpoint
         ngrams = solver.find_ngrams(text.token_ids, text.starts, text.training, inputs.alone)
-        texts = plan.speller.decode(ngrams.token_ids)
+        texts = list(map(plan.tokens.decode, ngrams.token_ids))
         return cls(
             plan.miner,
             inputs,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from topicscope.ingest.explain.text import Text
-from topicscope.ingest.mining.plan import MiningPlan
+from topicscope.ingest.pools.plan import MiningPlan
 
 BATCH_ROWS = 2_048
 
@@ -68,12 +68,12 @@ class Inputs:
 
 def plan_inputs(text: Text, plan: MiningPlan, word_contexts: int, seed: int) -> Inputs:
     """Choose the words, and places in held-out text for each: most are too rare to occur there."""
-    counts = np.bincount(text.token_ids[: text.training], minlength=len(plan.tokens))
+    counts = np.bincount(text.token_ids[: text.training], minlength=plan.token_count)
     vertex_of_token = plan.token_vertices()
     # A word is read in its commonest form after a space. Lower ids are the commoner tokens.
     forms = sorted(
         np.flatnonzero(vertex_of_token >= 0),
-        key=lambda token: (plan.tokens[token][:1] != " ", -counts[token], token),
+        key=lambda token: (plan.tokens.texts[token][:1] != " ", -counts[token], token),
     )
     words, firsts = np.unique(vertex_of_token[forms], return_index=True)
     word_tokens = np.array(forms, int)[firsts]

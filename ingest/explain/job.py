@@ -18,16 +18,15 @@ from topicscope.ingest.explain.explainer import Block, Explainer
 from topicscope.ingest.explain.inputs import plan_inputs
 from topicscope.ingest.explain.settings import ExplainSettings
 from topicscope.ingest.explain.text import Text, read_corpus, write_text
-from topicscope.ingest.mining.plan import MiningPlan, plan_mining
-from topicscope.ingest.mining.statistics import store_statistics
-from topicscope.ingest.mining.strengths import measure_written_topics
 from topicscope.ingest.models.checkpoints import Shape
-from topicscope.ingest.models.decoder import open_decoder
+from topicscope.ingest.models.decoder import Decoder, decoder_for_job, open_decoder
 from topicscope.ingest.models.devices import check_device, restoring_threads
 from topicscope.ingest.models.features import Features, open_features, report_fit
 from topicscope.ingest.models.local_copy import LocalCopy
-from topicscope.ingest.models.neuron_reader import NeuronReader
 from topicscope.ingest.models.stored_models import identify
+from topicscope.ingest.pools.plan import MiningPlan, plan_mining
+from topicscope.ingest.pools.statistics import store_statistics
+from topicscope.ingest.pools.strengths import measure_written_topics
 from topicscope.solve.word_graph import MAX_WORDS
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
@@ -48,17 +47,18 @@ def explain(database: Database, settings: ExplainSettings, executor: Executor) -
     checkpoint = open_decoder(settings.model, check)
     features = open_features(settings.directions, checkpoint) if has_features else None
     wanted = _wanted_neurons(settings, features, checkpoint)
-    if checkpoint.anatomy.start_token is None:
-        log.warning("%s names no start token, so token 0 opens each passage.", checkpoint.name)
+    decoder = decoder_for_job(checkpoint, settings.device, executor)
     database.prepare()
     corpus = None if settings.corpus is None else require_corpus(database, settings.corpus)
     passages = None if corpus is None else read_corpus(database, corpus, checkpoint, settings)
     reference = require_corpus(database, settings.reference)
     mining = replace(settings.mining, max_words=MAX_WORDS)
-    plan = plan_mining(database, checkpoint, reference, mining, executor, settings.device)
+    plan = plan_mining(database, checkpoint, decoder, reference, mining, executor)
     plan.with_moments, plan.directions = True, features.directions if features else None
     contents = {"corpus": corpus and corpus.fingerprint, "reference": reference.fingerprint}
-    parameters = plan.parameters | settings.parameters() | contents
+    parameters = (
+        plan.parameters | settings.parameters() | contents | {"start_tokens": plan.tokens.start}
+    )
     model = features.as_model(checkpoint.model) if features else identify(database, checkpoint)
     subjects = [model.short_name, *([corpus.name] if corpus else [])]
     identity = RunIdentity(
@@ -104,9 +104,8 @@ def _explain_neurons(
     missing: Mapping[int, set[int]],
 ) -> None:
     """The text is stored first, so that a wider slice or a resumed job reads the very same."""
-    reader = LocalCopy(plan.checkpoint, settings.device, NeuronReader.shared)
     if not len(explanations.read_passages(job.database, job.record)):
-        new = write_text(job, plan, reader, settings) if passages is None else passages
+        new = write_text(job, plan, settings) if passages is None else passages
         explanations.store_passages(job.database, job.record, new)
     text = Text.of(explanations.read_passages(job.database, job.record))
     inputs = plan_inputs(text, plan, settings.word_contexts, settings.seed)
@@ -117,7 +116,7 @@ def _explain_neurons(
         log.warning("No word of %s is one token, so no topic can be fired on.", plan.corpus.name)
     wanted = _wanted_neurons(settings, features, plan.checkpoint)
     blocks = {layer: cut_into_blocks(neurons, inputs) for layer, neurons in wanted.items()}
-    work = partial(_work, reader, features, Explainer.of(plan, inputs))
+    work = partial(_work, plan.decoder, features, Explainer.of(plan, inputs))
     layers = LayerReader(job, work, inputs, inputs.batches(), blocks)
     load = partial(explanations.store_explained, run=job.record, projection=plan.projection)
 
@@ -141,7 +140,7 @@ def _explain_neurons(
 
 
 def _work(
-    reader: LocalCopy[NeuronReader],
+    reader: LocalCopy[Decoder],
     features: Features | None,
     explainer: Explainer,
     shard: Step | Block,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from topicscope.ingest.engine import settings as common
 from topicscope.ingest.engine.ranges import Range
 from topicscope.ingest.engine.settings import Option, Parameter
-from topicscope.ingest.mining.settings import MAX_POOL_SIZE, MAX_SET_SIZE, MiningSettings
+from topicscope.ingest.pools.settings import MAX_POOL_SIZE, MAX_SET_SIZE, MiningSettings
 from topicscope.warehouse.names import STARTER
 
 FEWEST_TOKENS = 256

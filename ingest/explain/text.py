@@ -3,12 +3,10 @@
 import itertools
 import logging
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
 
 from topicscope.ingest.corpora.passages import read_passages
 from topicscope.ingest.engine.arrays import rows_to_lists, to_flat, to_lists
@@ -16,18 +14,13 @@ from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.stages import Job, Shard, Stage
 from topicscope.ingest.engine.timing import timed
 from topicscope.ingest.explain.settings import FEWEST_TOKENS, ExplainSettings
-from topicscope.ingest.mining.plan import MiningPlan
 from topicscope.ingest.models.checkpoints import Checkpoint
+from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import device_lock, in_batches, use_one_thread
 from topicscope.ingest.models.local_copy import LocalCopy
-from topicscope.ingest.models.neuron_reader import (
-    NeuronReader,
-    longest_passage,
-    require_known_tokens,
-    start_token,
-)
-from topicscope.ingest.models.sampler import Sampler, batch_size
-from topicscope.ingest.models.spellings import load_tokenizer
+from topicscope.ingest.models.tokens import tokens_of
+from topicscope.ingest.models.writing import write_passages
+from topicscope.ingest.pools.plan import MiningPlan
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.tables.corpora import Corpus
@@ -36,6 +29,10 @@ log = logging.getLogger("topicscope")
 
 PASSAGE_TOKENS = 64
 SHARD_PASSAGES = 200  # With fewer at a time, writing waits on reading the weights from memory.
+# The keys and values of all workers' batches. A deeper model writes fewer passages at a time.
+CACHE_BYTES = 1_900_000_000
+# At 1, a small model's rare tokens derail a passage, and common phrases are too rare to learn.
+TEMPERATURE = 0.9
 HELD_OUT_SHARE = 0.2
 # Whole documents are held out if that leaves a share of the tokens within these bounds.
 HELD_OUT_BOUNDS = (0.1, 0.3)
@@ -64,15 +61,13 @@ def read_corpus(
 ) -> pa.Table:
     """Rows of stored passages, from a seeded sample of the documents."""
     corpus.require_documents("`explain`")
-    tokenizer, length = load_tokenizer(checkpoint), _passage_length(checkpoint)
-    tokenizer.encode_special_tokens = True  # A document that spells one out means the letters.
-    text = read_passages(database, corpus, tokenizer, settings.token_budget, length, settings.seed)
+    tokens, length = tokens_of(checkpoint), _passage_length(checkpoint)
+    text = read_passages(database, corpus, tokens, settings.token_budget, length, settings.seed)
     if len(text.token_ids) < FEWEST_TOKENS:
         raise TopicscopeError(
             f"Corpus {corpus.name!r} has {len(text.token_ids)} tokens, too few to hold any out: "
             f"`explain` needs {FEWEST_TOKENS}. Leave out --corpus, and the model writes its own."
         )
-    require_known_tokens(checkpoint, text.token_ids.max())
     if len(text.token_ids) < settings.token_budget:
         log.info("Corpus %s has only %s tokens.", corpus.name, f"{len(text.token_ids):,}")
     names, documents = np.unique(text.document_ids, return_inverse=True)
@@ -85,55 +80,43 @@ def read_corpus(
     return _hold_out(pa.table(columns), groups)
 
 
-def write_text(
-    job: Job, plan: MiningPlan, reader: LocalCopy[NeuronReader], settings: ExplainSettings
-) -> pa.Table:
-    """Rows of stored passages, sampled from the model."""
-    checkpoint, tokenizer = plan.checkpoint, load_tokenizer(plan.checkpoint)
-    length = _passage_length(checkpoint)
-    banned = _unwritable_tokens(checkpoint, tokenizer)
-    allowed = np.setdiff1d(np.arange(checkpoint.token_count), banned)
-    words = [token for token in allowed if _opens_a_word(plan.tokens[token])]
+def write_text(job: Job, plan: MiningPlan, settings: ExplainSettings) -> pa.Table:
+    """Rows of stored passages, sampled from the model. Each opens with a random word."""
+    tokens, length = plan.tokens, _passage_length(plan.checkpoint)
+    allowed = np.setdiff1d(tokens.used, tokens.unwritable)
+    words = [token for token in allowed if _opens_a_word(tokens.texts[token])]
     generator = np.random.default_rng([settings.seed, 3])
     draws = generator.random((-(-settings.token_budget // length), length), np.float32)
-    openings = generator.choice(words or allowed, len(draws))
+    openings = generator.choice(words or allowed, (len(draws), 1))
     # An even number of equal shards, so that two workers end together.
     count = min(-(-len(draws) // (2 * SHARD_PASSAGES)) * 2, len(draws))
     batches = zip(np.array_split(draws, count), np.array_split(openings, count), strict=True)
     shards = [Shard(str(at), partial(tuple, batch)) for at, batch in enumerate(batches)]
-    size = batch_size(checkpoint, length, job.executor.workers)
-    stage = Stage("Writing text", shards, _Writer(reader, banned, size))
+    each = 4 * length * plan.checkpoint.anatomy.cached_per_token
+    size = max(CACHE_BYTES // job.executor.workers // each, 8)
+    stage = Stage("Writing text", shards, partial(_write, plan.decoder, size))
     job.run(stage)
     token_ids = pa.concat_tables(tables["passages"] for tables in job.partials(stage))[0]
     columns = {
         "document_id": pa.nulls(len(draws), pa.string()),
         "token_ids": token_ids,
-        "tokens": [_pieces(tokenizer, passage) for passage in token_ids.to_pylist()],
+        "tokens": list(map(tokens.pieces, token_ids.to_pylist())),
     }
     return _hold_out(pa.table(columns), np.arange(len(draws)))
 
 
-@dataclass(frozen=True)
-class _Writer:
-    reader: LocalCopy[NeuronReader]
-    banned_tokens: list[int]
-    batch_size: int
+def _write(model: LocalCopy[Decoder], most: int, batch: tuple[np.ndarray, np.ndarray]) -> Tables:
+    use_one_thread()
+    decoder, (uniforms, beginnings) = model.get(), batch
 
-    @cached_property
-    def _sampler(self) -> Sampler:
-        return Sampler(self.reader.get(), self.banned_tokens)
+    def write(rows: slice) -> np.ndarray:
+        opening, given = decoder.tokens.start, beginnings[rows].tolist()
+        return write_passages(decoder, opening, given, uniforms[rows], TEMPERATURE)
 
-    def __call__(self, batch: tuple[np.ndarray, np.ndarray]) -> Tables:
-        use_one_thread()
-        uniforms, openings = batch
-
-        def write(rows: slice) -> np.ndarray:
-            return self._sampler.write(uniforms[rows], openings[rows])
-
-        size = -(-len(uniforms) // -(-len(uniforms) // self.batch_size))  # Equal batches.
-        with device_lock(self.reader.get().device), timed("writing text"):
-            written = np.concatenate(list(in_batches(write, len(uniforms), size)))
-        return {"passages": pa.table({"token_ids": rows_to_lists(written)})}
+    size = -(-len(uniforms) // -(-len(uniforms) // most))  # Equal batches.
+    with device_lock(decoder.device), timed("writing text"):
+        written = np.concatenate(list(in_batches(write, len(uniforms), size)))
+    return {"passages": pa.table({"token_ids": rows_to_lists(written)})}
 
 
 def _hold_out(passages: pa.Table, groups: np.ndarray) -> pa.Table:
@@ -150,32 +133,8 @@ def _hold_out(passages: pa.Table, groups: np.ndarray) -> pa.Table:
 
 
 def _passage_length(checkpoint: Checkpoint) -> int:
-    return min(PASSAGE_TOKENS, longest_passage(checkpoint))
-
-
-def _unwritable_tokens(checkpoint: Checkpoint, tokenizer: Tokenizer) -> list[int]:
-    """Special tokens, which would end the text, and rows that only pad the vocabulary."""
-    added = tokenizer.get_added_tokens_decoder()
-    return [
-        token
-        for token in range(checkpoint.token_count)
-        if token == start_token(checkpoint)
-        or tokenizer.id_to_token(token) is None
-        or (token in added and added[token].special)
-    ]
+    return min(PASSAGE_TOKENS, checkpoint.anatomy.window - 1)
 
 
 def _opens_a_word(token: str) -> bool:
     return token[:1] == " " and token[1:].isalpha()
-
-
-def _pieces(tokenizer: Tokenizer, token_ids: list[int]) -> list[str]:
-    """Each token's characters. One that is split between tokens goes to the last of them."""
-    stream, pieces = DecodeStream(skip_special_tokens=False), []
-    for token in token_ids:
-        try:
-            pieces.append(stream.step(tokenizer, token) or "")
-        except Exception:  # Bytes that make no character. The library raises nothing narrower.
-            stream = DecodeStream(skip_special_tokens=False)
-            pieces.append(f"\ufffd {tokenizer.decode([token])}")
-    return pieces

@@ -1,1 +1,1 @@
-"""Checkpoints, architectures and tokenisers."""
+"""Opening a model, running it, and turning text into its tokens."""

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +13,6 @@ import torch
 from torch import nn
 
 from topicscope.ingest.models.linear import linear_sizes
-from topicscope.ingest.models.remembered import remembered
 from topicscope.warehouse.errors import TopicscopeError, first_line
 
 Config = dict[str, Any]
@@ -49,22 +48,17 @@ class Anatomy:
     is_gated: bool  # Its neurons are products, and so fire with either sign.
     context_length: int
     window: int  # The most positions of which the last, in every layer, sees them all.
-    key_value_share: float  # Key and value heads for each query head.
-    start_token: int | None
+    cached_per_token: int  # The numbers in one position's keys and values, over all layers.
+    configured_start: int | None  # The start token by config.json, which may be wrong.
     parameters: int
 
 
 def read_anatomy(config: Config) -> Anatomy | str:
     """From config.json alone. Text in its place says why the model is no dense decoder."""
-
-    def inspect() -> Config | str:
-        try:
-            return asdict(anatomy_of(_skeleton(config)))
-        except UnsupportedError as error:
-            return str(error)
-
-    found = remembered(config, inspect)
-    return found if isinstance(found, str) else Anatomy(**found)
+    try:
+        return anatomy_of(_skeleton(config))
+    except UnsupportedError as error:
+        return str(error)
 
 
 def anatomy_of(model: Any) -> Anatomy:
@@ -88,6 +82,8 @@ def anatomy_of(model: Any) -> Anatomy:
     mlp_output, mlp_size, is_gated = mlp
     context = _setting(config, "max_position_embeddings", "max_seq_len") or USUAL_CONTEXT
     heads = _setting(config, "num_attention_heads") or 1
+    head_size = _setting(config, "head_dim") or width // heads
+    cached_heads = _setting(config, "num_key_value_heads") or heads
     starts = (getattr(config, setting, None) for setting in ("bos_token_id", "eos_token_id"))
     return Anatomy(
         blocks=name,
@@ -99,10 +95,20 @@ def anatomy_of(model: Any) -> Anatomy:
         is_gated=is_gated,
         context_length=context,
         window=min(context, _setting(config, *WINDOW_SETTINGS) or context),
-        key_value_share=(_setting(config, "num_key_value_heads") or heads) / heads,
-        start_token=next((token for token in starts if token in range(config.vocab_size)), None),
+        cached_per_token=2 * len(blocks) * cached_heads * head_size,
+        configured_start=next((at for at in starts if at in range(config.vocab_size)), None),
         parameters=sum(parameter.numel() for parameter in model.parameters()),
     )
+
+
+def auto_class_of(kind: str) -> str:
+    """The class of transformers that loads this model_type with its head, or nothing."""
+    from transformers.models.auto import modeling_auto
+
+    if kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+        return "AutoModelForCausalLM"
+    reads_images = kind in modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+    return "AutoModelForImageTextToText" if reads_images else ""
 
 
 def _require_decoder(kind: str, has_encoder: bool) -> None:
@@ -113,7 +119,7 @@ def _require_decoder(kind: str, has_encoder: bool) -> None:
             f"is an encoder ({kind}), and this command takes a decoder. "
             "`topicscope attention` takes encoders."
         )
-    if has_encoder or kind not in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+    if has_encoder or not auto_class_of(kind):
         raise UnsupportedError(
             f"has the unsupported architecture {kind!r}. This command takes the decoders that "
             "transformers itself implements, and never runs a model's own code."
@@ -130,8 +136,11 @@ def _skeleton(config: Config) -> Any:
         with TemporaryDirectory() as folder:
             Path(folder, "config.json").write_text(json.dumps(config), encoding="utf-8")
             settings = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        auto_class = getattr(transformers, auto_class_of(config["model_type"]))
         with torch.device("meta"):
-            return transformers.AutoModelForCausalLM.from_config(settings, trust_remote_code=False)
+            return auto_class.from_config(settings, trust_remote_code=False)
+    except ImportError as error:
+        raise UnsupportedError(f"needs another package: {first_line(error)}") from error
     except Exception as error:  # Each family checks its settings in its own way.
         cause = first_line(error.__cause__ or error)
         raise UnsupportedError(f"has a config.json that transformers rejects: {cause}") from error

@@ -4,8 +4,9 @@ What a block takes besides the residual stream, such as a mask or rotary embeddi
 family. So the model's own forward pass is run with its blocks idle, and their arguments are kept.
 """
 
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,10 +14,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 
 from topicscope.ingest.models.anatomy import Anatomy
-from topicscope.ingest.models.language_model import LanguageModel
-from topicscope.ingest.models.readout import find_readout, hidden_of
-
-ATTENTION = "topicscope"
+from topicscope.ingest.models.readout import Write, hidden_of
 
 # Queries, keys and values [1, heads, rows, width], the scale of their products and any soft cap on
 # them, to [1, rows, heads, width].
@@ -24,7 +22,17 @@ Attend = Callable[[Tensor, Tensor, Tensor, float, float | None], Tensor]
 # A block's further positional and keyword arguments.
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
-_thread = threading.local()
+
+class _Thread(threading.local):
+    """What the current thread is doing with a model."""
+
+    recorded: list[tuple[Tensor, Arguments]] | None = None
+    has_attend = False
+    attend: Attend | None = None
+    seen: dict[str, Tensor] | None = None
+
+
+_thread = _Thread()
 
 
 class BlockValues(NamedTuple):
@@ -41,62 +49,66 @@ class _Recorded(Exception):
 
 
 class Blockwise:
-    """Takes over a model's blocks. Threads may share one."""
+    """Takes over a model's blocks. It still runs whole, and threads may share one."""
 
-    def __init__(self, model: LanguageModel, anatomy: Anatomy) -> None:
-        self.model = model
+    def __init__(self, model: Any, anatomy: Anatomy, writes: Sequence[Write]) -> None:
         self.anatomy = anatomy
+        self.device = model.get_input_embeddings().weight.device
+        self._body, self._config = model.base_model, model.config.get_text_config()
         self._returns_tuple = False
-        self._own_attention = model.whole.config._attn_implementation
-        self._forwards = [block.forward for block in model.blocks]
-        for layer, block in enumerate(model.blocks):
+        self._own_attention = self._config._attn_implementation
+        blocks = self._body.get_submodule(anatomy.blocks)
+        self._forwards = [block.forward for block in blocks]
+        for layer, (block, write) in enumerate(zip(blocks, writes, strict=True)):
             block.forward = partial(self._forward, layer)
-        self.writes, self.head = find_readout(model.whole, anatomy)
-        for layer, write in enumerate(self.writes):
-            self.mlp_output(layer).register_forward_hook(_keep_mlp)
+            block.get_submodule(anatomy.mlp_output).register_forward_hook(_keep_mlp)
             if write.block_norm.module:
                 write.block_norm.module.register_forward_pre_hook(_keep_sums)
 
-    def mlp_output(self, layer: int) -> nn.Module:
-        return self.model.blocks[layer].get_submodule(self.anatomy.mlp_output)
+    def allow_attend(self, is_allowed: bool) -> None:
+        """Whether an `attend` that `run` is given takes the place of the model's attention."""
+        from transformers import AttentionInterface, AttentionMaskInterface
 
-    def replace_attention(self, is_replaced: bool) -> None:
-        """Have attention computed by the `attend` that `run` is given, or again by the model."""
-        from transformers import AttentionInterface
+        own, name = self._own_attention, f"topicscope_{self._own_attention}"
+        AttentionInterface.register(name, partial(_attention, AttentionInterface().get(own)))
+        AttentionMaskInterface.register(name, partial(_mask, AttentionMaskInterface()[own]))
+        self._config._attn_implementation = name if is_allowed else own
 
-        AttentionInterface.register(ATTENTION, _call_attend)
-        name = ATTENTION if is_replaced else self._own_attention
-        self.model.whole.config._attn_implementation = name
-
-    def record(self, **inputs: Tensor) -> tuple[Tensor, list[Arguments]]:
+    def record(self, has_attend: bool = False, **inputs: Tensor) -> tuple[Tensor, list[Arguments]]:
         """(the first block's input, each block's arguments) for these inputs of the model."""
         recorded: list[tuple[Tensor, Arguments]] = []
-        _thread.recorded = recorded
+        _thread.recorded, _thread.has_attend = recorded, has_attend
         try:
             with suppress(_Recorded):
-                self.model.body(**inputs, use_cache=False)
+                self._body(**inputs, use_cache=False)
         finally:
-            _thread.recorded = None
+            _thread.recorded, _thread.has_attend = None, False
         return recorded[0][0], [arguments for _, arguments in recorded]
 
     def run(
         self, layer: int, hidden: Tensor, arguments: Arguments, attend: Attend | None = None
     ) -> BlockValues:
         """Of [sequences, positions, residual_size] inputs."""
-        _thread.attend, _thread.sums = attend, None
-        output = hidden_of(self._forwards[layer](hidden, *arguments[0], **arguments[1]))
-        values = output, *_thread.mlp, output if _thread.sums is None else _thread.sums
+        seen: dict[str, Tensor] = {}
+        _thread.attend, _thread.seen = attend, seen
+        try:
+            output = hidden_of(self._forwards[layer](hidden, *arguments[0], **arguments[1]))
+        finally:
+            _thread.attend = _thread.seen = None
+        values = output, seen["activations"], seen["mlp_outputs"], seen.get("sums", output)
         return BlockValues(*(each.reshape(-1, each.shape[-1]) for each in values))
 
-    def run_whole(self, **inputs: Any) -> tuple[Tensor, Any]:
-        """(the last block's output, all that the model returns), by its own forward pass."""
-        result = self.model.body(**inputs)
-        return _thread.hidden, result
+    def run_whole(self, token_ids: Tensor) -> Tensor:
+        """The last block's output, by the model's own forward pass."""
+        outputs, last = [], self._body.get_submodule(self.anatomy.blocks)[-1]
+        with last.register_forward_hook(lambda *call: outputs.append(hidden_of(call[2]))):
+            self._body(input_ids=token_ids, use_cache=False)
+        return outputs[0]
 
     def _forward(self, layer: int, hidden: Tensor, *arguments: Any, **options: Any) -> Any:
-        if (recorded := getattr(_thread, "recorded", None)) is None:
+        if (recorded := _thread.recorded) is None:
             output = self._forwards[layer](hidden, *arguments, **options)
-            self._returns_tuple, _thread.hidden = not isinstance(output, Tensor), hidden_of(output)
+            self._returns_tuple = not isinstance(output, Tensor)
             return output
         recorded.append((hidden, (arguments, options)))
         if len(recorded) == len(self._forwards):
@@ -105,17 +117,24 @@ class Blockwise:
 
 
 def _keep_mlp(_: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
-    _thread.mlp = inputs[0], output
+    if _thread.seen is not None:
+        _thread.seen |= {"activations": inputs[0], "mlp_outputs": output}
 
 
 def _keep_sums(_: nn.Module, inputs: tuple[Tensor]) -> None:
-    _thread.sums = inputs[0]
+    if _thread.seen is not None:
+        _thread.seen["sums"] = inputs[0]
 
 
-def _call_attend(
-    _: nn.Module, *inputs: Tensor, scaling: float | None = None, **options: Any
-) -> tuple[Tensor, None]:
+def _attention(own: Any, module: nn.Module, *inputs: Tensor, **options: Any) -> Any:
     """What transformers calls in place of its own attention."""
+    if _thread.attend is None:
+        own = own or sys.modules[type(module).__module__].eager_attention_forward
+        return own(module, *inputs, **options)
     query, key, value = inputs[:3]
-    scaling = query.shape[-1] ** -0.5 if scaling is None else scaling
+    scaling = options.get("scaling") or query.shape[-1] ** -0.5
     return _thread.attend(query, key, value, scaling, options.get("softcap")), None
+
+
+def _mask(own: Any, *arguments: Any, **options: Any) -> Tensor | None:
+    return None if _thread.has_attend else own(*arguments, **options)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from topicscope.ingest.models import hub
 from topicscope.warehouse.errors import TopicscopeError, first_line
+from topicscope.warehouse.identity import fingerprint
 from topicscope.warehouse.tables.models import Model, canonical
 
 if TYPE_CHECKING:
@@ -21,10 +24,6 @@ log = logging.getLogger("topicscope")
 
 Config = dict[str, Any]
 
-# Everything but weights that transformers reads. Python files are never fetched, let alone run.
-# The only subfolders are the numbered ones of sentence-transformers, such as 1_Pooling.
-SMALL_FILES = ["*.json", "merges.txt", "vocab.txt", "*.model", "[0-9]_Dense/*"]
-OTHER_FOLDERS = ["[!0-9]*/*"]
 SETUP_FILES = [
     "config.json",
     "tokenizer.json",
@@ -40,12 +39,16 @@ COSMETIC_KEYS = {
 }  # fmt: skip
 QUANTISATION_KEYS = ("quantization_config", "quantization", "compression_config")
 QUANTISATION_FILES = "*quant*_config.json"  # Of TensorRT's ModelOpt, GPTQ and AWQ.
-HUB_TIMEOUT_SECONDS = 15
 # In order of preference.
 WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
+ADAPTER_FILES = ["adapter_model.safetensors", "adapter_model.bin"]
+EMBEDDINGS = re.compile(r"\.(wte|embed_tokens|embed_in|word_embeddings)(\.base_layer)?\.weight$")
+ADAPTER_CONFIG = "adapter_config.json"
+# Where an adapter came from, which changes nothing that it computes.
+ADAPTER_ORIGIN = {"base_model_name_or_path", "revision", "peft_version", "inference_mode"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
     """A model's sizes, which are known before its weights are."""
 
@@ -89,13 +92,15 @@ class Shape:
         return getattr(self._anatomy, name, stated)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Checkpoint(Shape):
     """A model's files on this machine."""
 
     source: str  # The hub name, with any @revision, or the folder.
     folder: Path
     revision: str | None
+    adapter: Path | None = None  # The weights of a LoRA or other peft adapter in `folder`.
+    base: "Checkpoint | None" = None  # What it adapts, unless that is in `folder` too.
 
     @property
     def name(self) -> str:
@@ -103,7 +108,24 @@ class Checkpoint(Shape):
 
     @property
     def weight_files(self) -> list[Path]:
-        return _weight_files(self.folder)
+        """Those of the model that any adapter is merged into."""
+        return _weight_files(self.weights_folder)
+
+    @property
+    def all_weight_files(self) -> list[Path]:
+        return [*self.weight_files, *filter(None, [self.adapter])]
+
+    @property
+    def weights_folder(self) -> Path:
+        return (self.base or self).folder
+
+    @property
+    def has_tokenizer(self) -> bool:
+        return any(any(self.folder.glob(each)) for each in ("tokenizer.json", *VOCABULARY_FILES))
+
+    @property
+    def tokenizer_folder(self) -> Path:
+        return self.folder if self.has_tokenizer else self.weights_folder
 
     @property
     def pinned_source(self) -> str:
@@ -114,9 +136,18 @@ class Checkpoint(Shape):
     def model(self) -> Model:
         """Its identity, for `record_model`. Reads every weight file once."""
         digest = hashlib.sha256()
-        for path in self.weight_files:
+        for path in self.all_weight_files:
             with path.open("rb") as file:
                 hashlib.file_digest(file, lambda: digest)
+        setup = setup_hash(self.folder)
+        if self.adapter:
+            settings = _read_json(self.source, self.folder / ADAPTER_CONFIG)
+            # peft writes sets as lists, in any order.
+            kept = {
+                k: sorted(map(str, v)) if isinstance(v, list) else v for k, v in settings.items()
+            }
+            kept = {key: kept[key] for key in sorted(kept.keys() - ADAPTER_ORIGIN)}
+            setup = fingerprint(setup, setup_hash(self.weights_folder), kept)
         return Model(
             name=self.name,
             revision=self.revision,
@@ -126,7 +157,7 @@ class Checkpoint(Shape):
             layers=self.layers,
             residual_size=self.residual_size,
             mlp_size=self.mlp_size,
-            setup_hash=setup_hash(self.folder),
+            setup_hash=setup,
             fingerprint=digest.hexdigest(),
         )
 
@@ -157,21 +188,71 @@ def open_checkpoint(
     source = canonical(os.fspath(name))
     is_folder = Path(source).is_absolute() and Path(source).is_dir()
     folder = Path(source) if is_folder else _snapshot(source)
-    config = _read_config(source, folder)
-    _refuse_quantised(source, folder, config)
-    if check:
-        check(source, config)
-    if not is_folder:
-        pinned = f"{source.partition('@')[0]}@{folder.name}"
-        for pattern in WEIGHT_FILES:
-            if not _has_all_weights(folder):
+    revision = None if is_folder else folder.name
+
+    def fetch(patterns: list[str], is_there: Callable[[], object]) -> None:
+        for pattern in patterns:
+            if revision and not is_there():
                 log.info("Downloading %s.", source)
-                _download(pinned, [pattern])
-    if not _has_all_weights(folder):
+                hub.download(f"{source.partition('@')[0]}@{revision}", [pattern])
+        if not is_there():
+            raise TopicscopeError(
+                f"Model {source} lacks weight files: expected {' or '.join(patterns)}."
+            )
+
+    is_adapter, base = (folder / ADAPTER_CONFIG).is_file(), None
+    if is_adapter and not ((folder / "config.json").is_file() and _has_all_weights(folder)):
+        base = _open_base(source, folder, check)
+        config = base.config
+    else:
+        config = _read_config(source, folder)
+        _refuse_quantised(source, folder, config)
+        if check:
+            check(source, config)
+        fetch(WEIGHT_FILES, lambda: _has_all_weights(folder))
+    if not is_adapter:
+        return Checkpoint(config, source, folder, revision)
+    fetch(ADAPTER_FILES, lambda: _adapter_file(folder))
+    adapter = _adapter_file(folder)
+    return Checkpoint(_adapted(source, config, adapter), source, folder, revision, adapter, base)
+
+
+def _open_base(
+    source: str, folder: Path, check: Callable[[str, Config], object] | None
+) -> Checkpoint:
+    settings = _read_json(source, folder / ADAPTER_CONFIG)
+    name, revision = settings.get("base_model_name_or_path"), settings.get("revision")
+    remedy = f"Set base_model_name_or_path in its {ADAPTER_CONFIG} to the model that it adapts."
+    if not name or canonical(name) == source:
+        raise TopicscopeError(f"The adapter {source} names no base model. {remedy}")
+    try:
+        base = open_checkpoint(f"{name}@{revision}" if revision else name, check)
+    except TopicscopeError as error:
+        raise TopicscopeError(f"{source} is an adapter of {name}. {error}") from error
+    if base.adapter:
+        raise TopicscopeError(f"{source} adapts another adapter, {name}. Merge that one first.")
+    return base
+
+
+def _adapter_file(folder: Path) -> Path | None:
+    return next((folder / name for name in ADAPTER_FILES if (folder / name).is_file()), None)
+
+
+def _adapted(source: str, config: Config, adapter: Any) -> Config:
+    """The base's configuration, with the vocabulary of any embeddings that the adapter brings."""
+    from transformers.modeling_utils import load_state_dict
+
+    if "num_virtual_tokens" in _read_json(source, adapter.with_name(ADAPTER_CONFIG)):
         raise TopicscopeError(
-            f"Model {source} lacks weight files: expected {' or '.join(WEIGHT_FILES)}."
+            f"The adapter {source} adds tokens to prompts, and changes no weights. "
+            "Only adapters that can be merged, such as LoRA, are supported."
         )
-    return Checkpoint(config, source, folder, None if is_folder else folder.name)
+    try:
+        tensors = load_state_dict(str(adapter), "meta")
+    except Exception as error:  # A damaged file raises whatever its parser happens to.
+        raise TopicscopeError(f"Cannot read {adapter}: {first_line(error)}") from error
+    sizes = [len(each) for name, each in tensors.items() if EMBEDDINGS.search(name)]
+    return config | {"vocab_size": sizes[0]} if sizes and "vocab_size" in config else config
 
 
 def quantised(source: str, evidence: str) -> TopicscopeError:
@@ -208,14 +289,18 @@ def _has_all_weights(folder: Path) -> bool:
     return bool(files) and all(path.is_file() for path in files)
 
 
-def _read_config(source: str, folder: Path) -> Config:
+def _read_json(source: str, path: Path) -> Config:
     try:
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-    except (OSError, ValueError) as error:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
         raise TopicscopeError(
-            f"Model {source} has no readable config.json, so it is no transformers model."
+            f"Model {source} has no readable {path.name}, so it is no transformers model."
         ) from error
-    if not isinstance(config, dict) or "model_type" not in config:
+
+
+def _read_config(source: str, folder: Path) -> Config:
+    config = _read_json(source, folder / "config.json")
+    if "model_type" not in config:
         raise TopicscopeError(f"The config.json of model {source} names no model_type.")
     return config
 
@@ -228,65 +313,21 @@ def cached_folder(source: str) -> Path | None:
     short = name.rpartition("/")[2]
     for known in (name, short) if canonical(short) == name else (name,):
         with suppress(ValueError):  # It is no hub name.
-            config = try_to_load_from_cache(known, "config.json", revision=revision or None)
-            if isinstance(config, str) and _has_all_weights(Path(config).parent):
-                return Path(config).parent
+            for file, has_weights in (
+                ("config.json", _has_all_weights),
+                (ADAPTER_CONFIG, _adapter_file),
+            ):
+                found = try_to_load_from_cache(known, file, revision=revision or None)
+                if isinstance(found, str) and has_weights(Path(found).parent):
+                    return Path(found).parent
     return None
 
 
 def _snapshot(source: str) -> Path:
     """A hub model's folder with its small files. Without the hub, what any tool has cached."""
     try:
-        return _download(source, SMALL_FILES, _is_stalled(source))
+        return hub.download(source, hub.SMALL_FILES, hub.is_stalled(source))
     except TopicscopeError:
         if folder := cached_folder(source):
             return folder
         raise
-
-
-def _is_stalled(source: str) -> bool:
-    """Whether the hub is silent. Its client would then wait for ever, even with a cached model."""
-    from huggingface_hub import model_info
-
-    try:
-        model_info(source.partition("@")[0], timeout=HUB_TIMEOUT_SECONDS)
-    except Exception as error:  # The download reports any other failure better.
-        return "timeout" in type(error).__name__.lower()
-    return False
-
-
-def _download(source: str, patterns: list[str], from_cache: bool = False) -> Path:
-    from huggingface_hub import errors, snapshot_download
-    from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
-
-    name, _, revision = source.partition("@")
-    (disable_progress_bars if patterns is SMALL_FILES else enable_progress_bars)()
-    try:
-        return Path(
-            snapshot_download(
-                name,
-                revision=revision or None,
-                allow_patterns=patterns,
-                ignore_patterns=OTHER_FOLDERS,
-                local_files_only=from_cache,
-            )
-        )
-    except errors.GatedRepoError as error:
-        raise TopicscopeError(
-            f"Model {name} is gated. Accept its terms on huggingface.co, then set HF_TOKEN "
-            "or run `hf auth login`."
-        ) from error
-    except errors.RevisionNotFoundError as error:
-        raise TopicscopeError(f"Model {name} has no revision {revision!r}.") from error
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise TopicscopeError(
-            f"Unknown model {source!r}: it is neither a folder nor a model on huggingface.co. "
-            "A private model needs HF_TOKEN."
-        ) from error
-    except (
-        Exception
-    ) as error:  # The HTTP library's own exceptions have no common base with OSError.
-        raise TopicscopeError(
-            f"Could not download model {source!r}, and it is no folder. Check the name and the "
-            f"connection: {first_line(error.__cause__ or error)}"
-        ) from error

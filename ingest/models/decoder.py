@@ -1,89 +1,169 @@
-"""Opening a decoder, and running it on inputs of one position."""
+"""A loaded decoder, which runs whole, with edits and gradients, or block by block.
 
-import logging
+It computes in float32 whatever its weights are stored in, so every machine gives the same figures.
+Passages are lists of token ids. Each is read after an `opening`, by default the start token, which
+has no row in results.
+"""
+
+import math
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
+from topicscope.ingest.engine.executors import Executor
 from topicscope.ingest.models.anatomy import naming
-from topicscope.ingest.models.architectures import ARCHITECTURES
+from topicscope.ingest.models.blockwise import Blockwise
 from topicscope.ingest.models.checkpoints import Checkpoint, Config, Shape, open_checkpoint
-from topicscope.ingest.models.language_model import map_language_model
-from topicscope.ingest.models.layouts import TOLERANCE, Rows, relative_error
-from topicscope.ingest.models.linear import bias_of, matrix_of
-from topicscope.ingest.models.neuron_reader import NeuronReader
-from topicscope.ingest.models.one_position import OwnBlocks
-from topicscope.ingest.models.remembered import remembered
+from topicscope.ingest.models.devices import device_memory, within_memory
+from topicscope.ingest.models.edits import Edit, editing, mlp_outputs
+from topicscope.ingest.models.layouts import LAYOUTS, Layout, Rows, choose_layout
+from topicscope.ingest.models.linear import FastLinear, bias_of, matrix_of, speed_up
+from topicscope.ingest.models.loading import load_decoder, stored_precision
+from topicscope.ingest.models.local_copy import LocalCopy
+from topicscope.ingest.models.readout import find_readout
+from topicscope.ingest.models.tokens import Passages, Tokens, tokens_of
 from topicscope.warehouse.errors import TopicscopeError
 
-log = logging.getLogger("topicscope")
+Opening = Sequence[int] | None
 
-CPU = torch.device("cpu")
-# The fast path reads every block alike, so a check of the first few holds for all.
-CHECKED_LAYERS = 2
-CHECKED_ROWS = 8
+# Up to GPT-2 XL, float32 copies of the weights are kept, if they fit in this share of the memory.
+MAX_COPIED_PARAMETERS = 1_700_000_000
+COPIES_SHARE = 0.5
+# A model whose loss on plain English is above this share of a uniform guess's has learned nothing.
+UNTRAINED_LOSS = 0.95
 
 
 class Decoder:
-    """Computes in float32, whatever the stored precision. Threads may share one."""
+    """Threads may share one, except while it runs with an edit or for gradients."""
 
-    def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
-        self.device = device
-        self.layers = checkpoint.layers
-        self.residual_size = checkpoint.residual_size
-        self.blocks: OwnBlocks | TheirBlocks = (
-            OwnBlocks(checkpoint, device)
-            if has_fast_path(checkpoint)
-            else TheirBlocks(NeuronReader.shared(checkpoint, device))
+    def __init__(self, checkpoint: Checkpoint, device: torch.device, streams: bool = False) -> None:
+        """With `streams`, weights that do not fit are read from their files as needed."""
+        self.checkpoint, self.anatomy, self.device = checkpoint, checkpoint.anatomy, device
+        parameters, memory = self.anatomy.parameters, device_memory(device)
+        stored = parameters * stored_precision(checkpoint).itemsize
+        if stored > memory and not streams:
+            holder = "this machine" if device.type == "cpu" else device
+            raise TopicscopeError(
+                f"Model {checkpoint.source} needs {stored / 1e9:.1f} GB of memory for its weights, "
+                f"and {holder} has {memory / 1e9:.1f} GB."
+            )
+        is_small = parameters <= min(MAX_COPIED_PARAMETERS, COPIES_SHARE * memory / 4)
+        # Weights that were made in inference mode could take no part in a gradient.
+        with within_memory(), naming(checkpoint.source), torch.inference_mode(False):
+            self.model = load_decoder(checkpoint)
+            speed_up(self.model, keeps_copies=False)
+            self.model.to(device, torch.float32)
+            self._linears = [each for each in self.model.modules() if isinstance(each, FastLinear)]
+            for linear in self._linears if stored <= 0.8 * memory else ():
+                linear.weight = linear.weight.to(device)
+            self.mlp_outputs = mlp_outputs(self.model)
+            self.writes, self.head = find_readout(self.model, self.anatomy)
+            self._linears.append(self.head.linear)
+            for linear in self._linears:
+                linear.keeps_copies = is_small
+            self._blocks = Blockwise(self.model, self.anatomy, self.writes)
+            self.layout = choose_layout(self._blocks)
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return tokens_of(self.checkpoint)
+
+    def lay_out(self, rows: Rows) -> Layout:
+        """For running the blocks one at a time. Only the model's own attention slides a window."""
+        is_seen = rows.longest <= self.anatomy.window
+        return LAYOUTS[self.layout if is_seen else "plain"](self._blocks, rows)
+
+    def outputs(self, token_ids: Tensor, edit: Edit | None = None) -> Tensor:
+        """[passages, positions, width]: what the head reads, for tokens from `padded`."""
+        with editing(self.model, edit):
+            return self.model.base_model(input_ids=token_ids, use_cache=False).last_hidden_state
+
+    def padded(self, passages: Passages, opening: Opening = None) -> tuple[Tensor, Tensor]:
+        """(tokens with their opening, which of them are the passages'). Padding goes last."""
+        opening = self.tokens.start if opening is None else opening
+        rows = [torch.tensor([*opening, *passage], dtype=torch.long) for passage in passages]
+        token_ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(self.device)
+        is_text = token_ids >= 0
+        is_text[:, : len(opening)] = False
+        return token_ids.clamp(min=0), is_text
+
+    @torch.no_grad()
+    def predictions(
+        self, passages: Passages, edit: Edit | None = None, opening: Opening = None
+    ) -> Tensor:
+        """[tokens of all the passages, vocabulary]: the log-probabilities of what stands there.
+
+        Nothing predicts a first token that has no opening, so its row is the same for any edit.
+        """
+        token_ids, is_text = self.padded(passages, opening)
+        before = functional.pad(self.outputs(token_ids, edit), (0, 0, 1, -1))
+        return self.head.logits(before[is_text]).log_softmax(dim=-1).cpu()
+
+    def losses(
+        self, passages: Passages, edit: Edit | None = None, opening: Opening = None
+    ) -> list[Tensor]:
+        """For each passage, the loss on each of its tokens, in nats."""
+        targets = torch.tensor([token for passage in passages for token in passage])
+        predictions = self.predictions(passages, edit, opening)
+        losses = functional.nll_loss(predictions, targets, reduction="none")
+        return list(losses.split([len(passage) for passage in passages]))
+
+    @torch.no_grad()
+    def next_token(
+        self, passage: Sequence[int], edit: Edit | None = None, opening: Opening = None
+    ) -> Tensor:
+        """[vocabulary]: the log-probabilities of the token after the passage."""
+        output = self.outputs(self.padded([passage], opening)[0], edit)[0, -1:]
+        return self.head.logits(output)[0].log_softmax(dim=-1).cpu()
+
+    def output_weights(self, layer: int, neurons: Any = slice(None)) -> Tensor:
+        """[neurons, residual_size]: what each adds to its MLP's output at an activation of 1."""
+        return matrix_of(self.mlp_outputs[layer]).T[neurons].to(self.device, torch.float32)
+
+    def output_bias(self, layer: int) -> Tensor:
+        bias = bias_of(self.mlp_outputs[layer])
+        bias = torch.zeros(self.anatomy.residual_size) if bias is None else bias
+        return bias.to(self.device, torch.float32)
+
+    def directions(self, layer: int, neurons: Any = slice(None)) -> Tensor:
+        """Output weights as they reach the residual stream, but for any norm's division."""
+        return self.writes[layer].direction(self.output_weights(layer, neurons))
+
+    def free_copies(self, dtype: torch.dtype) -> None:
+        """Drop the weights that were converted to this type. They are made again on demand."""
+        for linear in self._linears:
+            linear.copies.pop(dtype, None)
+
+    @cached_property
+    def untrained_warning(self) -> str | None:
+        """A sentence, if the model predicts ordinary text no better than a uniform guess."""
+        passages = [passage for passage in self.tokens.ordinary_passages[:4] if len(passage) > 1]
+        losses = [each[1:] for each in self.losses(passages)] if passages else [torch.zeros(1)]
+        loss, chance = torch.cat(losses).mean().item(), math.log(len(self.tokens.used))
+        if loss < UNTRAINED_LOSS * chance:
+            return None
+        return (
+            f"{self.checkpoint.name} seems untrained: it predicts plain English no better than "
+            f"chance (loss {loss:.1f}; chance {chance:.1f}). Random neurons have patterns too, "
+            "so these results say nothing of what it has learned."
         )
-        self.head = self.blocks.head
-
-    def unembedding(self) -> Tensor:
-        """[tokens, width], read afresh. Any bias of the logits is its last column."""
-        weights, bias = self.head.unembedding(), self.head.bias
-        return weights if bias is None else torch.column_stack([weights, bias.float()])
-
-    def for_unembedding(self, normed: Tensor, with_bias: bool) -> Tensor:
-        """[rows, residual_size] -> [rows, width]"""
-        is_as_wide = self.head.bias is None
-        return normed if is_as_wide else functional.pad(normed, (0, 1), value=float(with_bias))
-
-    def mlp_outputs(self, layer: int, neurons: Tensor) -> tuple[Tensor, Tensor]:
-        """([neurons, residual_size] output weights, the bias that is added to them)."""
-        weight, bias = self.blocks.mlp_output(layer)
-        bias = torch.zeros(self.residual_size) if bias is None else bias
-        return weight.T[neurons].to(self.device, torch.float32), bias.to(self.device, torch.float32)
-
-
-class TheirBlocks:
-    """transformers' own blocks, for a model that has no fast path."""
-
-    def __init__(self, reader: NeuronReader) -> None:
-        self._reader = reader
-        self.writes, self.head = reader.model.writes, reader.model.head
-
-    def run_block(self, layer: int, x: Tensor) -> Tensor:
-        """Each row goes as a copy of a text's first position, which sees only itself."""
-        origins = torch.zeros(len(x) - 1, dtype=torch.long, device=x.device)
-        rows = Rows.of([[0]], x.device).with_copies(origins)
-        return self._reader.lay_out(rows).run(layer, x).hidden
-
-    def mlp_output(self, layer: int) -> tuple[Tensor, Tensor | None]:
-        module = self._reader.model.mlp_output(layer)
-        return matrix_of(module), bias_of(module)
 
 
 def open_decoder(
     name: str | os.PathLike[str], check_shape: Callable[[Shape], object] | None = None
 ) -> Checkpoint:
-    """Find a decoder's files, and refuse it before any long work if anything is wrong with them.
+    """Find a decoder's files.
 
-    What the configuration shows, and what `check_shape` raises, comes before the weights download.
+    What the configuration shows to be wrong, and what `check_shape` raises, is raised before the
+    weights download.
     """
 
     def check(source: str, config: Config) -> None:
@@ -99,40 +179,16 @@ def open_decoder(
         raise TopicscopeError(
             f"That is an autoencoder on {model}. Only `explain` and `find` run one: `{command}`."
         )
-    checkpoint = open_checkpoint(name, check)
-    if not has_fast_path(checkpoint) and checkpoint.config["model_type"] in ARCHITECTURES:
-        log.info("%s departs from its family, so `mine` runs it in transformers.", checkpoint.name)
-    return checkpoint
+    return open_checkpoint(name, check)
 
 
-def has_fast_path(checkpoint: Checkpoint) -> bool:
-    """Whether our own blocks give what transformers' do. Raises if neither can run the model."""
-    stamps = [(str(path), path.stat().st_mtime_ns) for path in checkpoint.weight_files]
-    sizes = [path.stat().st_size for path in checkpoint.weight_files]
-    return remembered([checkpoint.config, stamps, sizes], lambda: _examine(checkpoint))
-
-
-@torch.inference_mode()
-def _examine(checkpoint: Checkpoint) -> bool:
-    is_known = checkpoint.config["model_type"] in ARCHITECTURES
-    model = map_language_model(checkpoint, CHECKED_LAYERS if is_known else checkpoint.layers)
-    theirs = TheirBlocks(NeuronReader(checkpoint, CPU, model))
-    try:
-        ours = OwnBlocks(checkpoint, CPU, is_brief=True)
-        return relative_error(_sample(ours, checkpoint), _sample(theirs, checkpoint)) <= TOLERANCE
-    except (KeyError, RuntimeError, TopicscopeError):  # Another family, activation or shape.
-        return False
-
-
-def _sample(blocks: OwnBlocks | TheirBlocks, shape: Shape) -> Tensor:
-    """Some logits of a few neurons before and after each of the first blocks."""
-    weight, bias = blocks.mlp_output(0)
-    written = weight.T[:CHECKED_ROWS].float() + (0 if bias is None else bias.float())
-    x = torch.cat([blocks.writes[0](written), torch.eye(CHECKED_ROWS, shape.residual_size)])
-    states = [x]
-    for layer in range(min(CHECKED_LAYERS, shape.layers)):
-        states.append(blocks.run_block(layer, states[-1]))
-    head = blocks.head
-    tokens = slice(None, None, max(shape.token_count // 256, 1))
-    logits = head.norm(torch.cat(states)) @ head.unembedding(tokens).T
-    return head.capped(logits if head.bias is None else logits + head.bias[tokens])
+def decoder_for_job(
+    checkpoint: Checkpoint, device: str | None, executor: Executor, load: Any = Decoder
+) -> LocalCopy[Decoder]:
+    """One for all the stages of a job. Bad weights are refused now, before anything is stored."""
+    decoder = LocalCopy(checkpoint, device, load)
+    if executor.is_local:
+        decoder.get()
+    else:
+        load_decoder(checkpoint)
+    return decoder

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
+import psutil
 import torch
 
 from topicscope.ingest.engine.executors import Executor
@@ -17,7 +18,13 @@ T = TypeVar("T")
 # How torch says it on Apple GPUs, on Linux and macOS, and on Windows.
 OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")
 
-_accelerator = threading.Lock()
+CPU = torch.device("cpu")
+
+_accelerator = threading.RLock()
+
+
+class OutOfMemoryError(TopicscopeError):
+    pass
 
 
 def pick_device(name: str | None = None) -> torch.device:
@@ -45,26 +52,36 @@ def in_batches(compute: Callable[[slice], T], count: int, batch_size: int) -> It
     start = 0
     while start < count:
         try:
-            result = compute(slice(start, min(start + batch_size, count)))
-        except (MemoryError, RuntimeError) as error:
-            if not _is_out_of_memory(error):
-                raise
+            with within_memory():
+                result = compute(slice(start, min(start + batch_size, count)))
+        except OutOfMemoryError:
             batch_size = min(batch_size, count - start) // 2
             if batch_size == 0:
-                raise TopicscopeError(
-                    "The device ran out of memory on a batch of one. "
-                    "Free some, lower --workers, or pass --device cpu."
-                ) from error
+                raise
             log.warning("Out of memory; trying batches of %d.", batch_size)
             continue
         yield result
         start += batch_size
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
-        phrase in str(error) for phrase in OUT_OF_MEMORY
-    )
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Turn running out of memory, on any device, into one line."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        is_named = any(phrase in str(error) for phrase in OUT_OF_MEMORY)
+        if is_named or isinstance(error, MemoryError | torch.OutOfMemoryError):
+            raise OutOfMemoryError(
+                "The device ran out of memory. Free some, or use another with --device."
+            ) from error
+        raise
+
+
+def device_memory(device: torch.device) -> int:
+    """In bytes. An Apple GPU shares the machine's."""
+    is_cuda = device.type == "cuda"
+    return torch.cuda.mem_get_info(device)[1] if is_cuda else psutil.virtual_memory().total
 
 
 def device_lock(device: torch.device) -> AbstractContextManager[object]:

@@ -19,7 +19,8 @@ from topicscope.ingest.models.autoencoders import (
     weights_in,
 )
 from topicscope.ingest.models.checkpoints import Checkpoint
-from topicscope.ingest.models.decoder import CPU, Decoder
+from topicscope.ingest.models.decoder import Decoder
+from topicscope.ingest.models.devices import CPU
 from topicscope.warehouse.errors import TopicscopeError, first_line
 from topicscope.warehouse.neurons import MAX_NEURONS
 
@@ -77,7 +78,7 @@ def fit_to_model(directions: Directions, checkpoint: Checkpoint) -> Directions:
         )
     if hook is None or hook.site != MLP_OUTPUT:
         return directions
-    write = Decoder(checkpoint, CPU).blocks.writes[hook.layer]
+    write = Decoder(checkpoint, CPU).writes[hook.layer]
     return replace(directions, matrix=write.direction(torch.tensor(directions.matrix)).numpy())
 
 

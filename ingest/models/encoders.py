@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from topicscope.ingest.models.checkpoints import Checkpoint, Config, Shape, open_checkpoint
-from topicscope.ingest.models.pretrained import load_pretrained
+from topicscope.ingest.models.loading import load_pretrained, with_adapter
+from topicscope.ingest.models.tokens import load_tokenizer
 from topicscope.warehouse.errors import TopicscopeError
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
@@ -44,7 +45,7 @@ def load_whole(auto_class: str, checkpoint: Checkpoint, **options: Any) -> Any:
             f"Model {checkpoint.source} lacks {len(missing)} of the weights that its config.json "
             f"calls for, such as {missing[0]}."
         )
-    return model
+    return with_adapter(model, checkpoint)
 
 
 @dataclass(frozen=True)
@@ -83,17 +84,9 @@ class EncoderTokenizer:
         }
 
 
-def load_tokenizer(checkpoint: Checkpoint) -> EncoderTokenizer:
-    tokenizer = load_pretrained("AutoTokenizer", checkpoint)
-    # Given no files, transformers makes a tokeniser that knows only its special tokens.
-    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise TopicscopeError(
-            f"Model {checkpoint.source} has no tokeniser that maps tokens back to the text. "
-            "Save a tokenizer.json beside its weights."
-        )
+def load_encoder_tokenizer(checkpoint: Checkpoint) -> EncoderTokenizer:
+    tokenizer = load_tokenizer(checkpoint)
     backend = tokenizer.backend_tokenizer
-    backend.no_padding()
-    backend.no_truncation()
     backend.encode_special_tokens = True  # A document that spells out [SEP] means the letters.
     example = backend.encode("a")
     own = np.flatnonzero(np.array(example.special_tokens_mask) == 0)

@@ -13,7 +13,8 @@ from torch.nn import functional
 
 from topicscope.ingest.models.autoencoders import OTHER_WRITE, Description, Hook
 from topicscope.ingest.models.checkpoints import Checkpoint
-from topicscope.ingest.models.decoder import CPU, Decoder
+from topicscope.ingest.models.decoder import Decoder
+from topicscope.ingest.models.devices import CPU
 from topicscope.ingest.models.directions import Directions, fit_to_model, read_directions
 from topicscope.ingest.models.linear import FastLinear
 from topicscope.warehouse.errors import TopicscopeError
@@ -67,7 +68,7 @@ class Features:
         """[rows, width] at the hook -> [rows, features]"""
         encoder, weights = self.encoder, self._on(x.device)
         x = self._prepared(x) - weights["b_dec"] * encoder.subtracts_bias
-        values = FastLinear(weights["w_enc"], weights["b_enc"], packed=None)(x)
+        values = FastLinear(weights["w_enc"], weights["b_enc"], keeps_copies=False)(x)
         if encoder.scales_by_decoder:
             values *= weights["w_dec"].norm(dim=1)
         values.masked_fill_(values <= weights["threshold"].clamp(min=0), 0)

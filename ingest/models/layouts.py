@@ -49,6 +49,10 @@ class Rows:
         return cls(spans, token_ids, positions, positions[:0])
 
     @property
+    def longest(self) -> int:
+        return max(stop - start for start, stop in self.spans)
+
+    @property
     def first_copy(self) -> int:
         return self.spans[-1][1]
 
@@ -83,7 +87,7 @@ class Packed:
             functional.pad(each, (0, self._padding))[None]
             for each in (rows.token_ids, rows.positions)
         )
-        hidden, self._arguments = model.record(input_ids=token_ids, position_ids=positions)
+        hidden, self._arguments = model.record(True, input_ids=token_ids, position_ids=positions)
         self.embeddings = hidden[0, : self._count]
 
     def run(self, layer: int, hidden: Tensor) -> BlockValues:
@@ -100,9 +104,7 @@ class Packed:
         output = torch.zeros_like(value)
         for start, stop in self._rows.spans:
             queries, keys, values = (part[:, :, start:stop] for part in (query, key, value))
-            output[:, :, start:stop] = attention(
-                queries, keys, values, scaling, cap, is_causal=True
-            )
+            output[:, :, start:stop] = _causal_attention(queries, keys, values, scaling, cap)
             if len(copies := self._rows.copies_in(start, stop)):
                 rows, origins = self._rows.first_copy + copies, self._rows.origins[copies, None]
                 queries = query[:, :, rows] * scaling
@@ -172,8 +174,8 @@ def choose_layout(model: Blockwise) -> str:
     texts = torch.randint(min(model.anatomy.token_count, 1_000), shape, generator=seeded)
     place = length // 2
     texts[2, :place] = texts[1, :place]
-    texts = texts.to(model.model.device)
-    whole, _ = model.run_whole(input_ids=texts, use_cache=False)
+    texts = texts.to(model.device)
+    whole = model.run_whole(texts)
     require_finite(whole)
     expected = torch.cat([whole[0], whole[1], whole[2, place, None], whole[1, 1:]])
     rows = Rows.of(texts[:2].tolist(), texts.device)
@@ -184,7 +186,7 @@ def choose_layout(model: Blockwise) -> str:
     def error_of(name: str) -> float:
         try:
             hidden = LAYOUTS[name](model, rows).embeddings
-            for layer in range(len(model.writes)):  # Afresh, so that only `hidden` is passed on.
+            for layer in range(model.anatomy.layers):  # Afresh, so that only `hidden` is passed on.
                 hidden = LAYOUTS[name](model, rows).run(layer, hidden).hidden
             return relative_error(hidden, expected)
         except Exception as error:  # Each family objects to such inputs in its own way.
@@ -192,7 +194,7 @@ def choose_layout(model: Blockwise) -> str:
             return math.inf
 
     for tolerance, name in itertools.product((TOLERANCE, NOISY_TOLERANCE), LAYOUTS):
-        model.replace_attention(name == "packed")
+        model.allow_attend(name == "packed")
         if error_of(name) <= tolerance:
             return name
     raise UnsupportedError(
@@ -206,17 +208,16 @@ def relative_error(ours: Tensor, theirs: Tensor) -> float:
     return ((ours - theirs).norm(dim=1) / theirs.norm(dim=1).clamp(min=1e-12)).max().item()
 
 
-def attention(
-    query: Tensor, key: Tensor, value: Tensor, scaling: float, cap: float | None, is_causal: bool
+def _causal_attention(
+    query: Tensor, key: Tensor, value: Tensor, scaling: float, cap: float | None
 ) -> Tensor:
     """torch's own, unless the scores are soft-capped."""
     if cap is None:
         return functional.scaled_dot_product_attention(
-            query, key, value, is_causal=is_causal, scale=scaling
+            query, key, value, is_causal=True, scale=scaling
         )
     scores = soft_cap(scaling * query @ key.mT, cap)
-    if is_causal:
-        scores += scores.new_full(scores.shape[-2:], -torch.inf).triu(1)
+    scores += scores.new_full(scores.shape[-2:], -torch.inf).triu(1)
     return scores.softmax(dim=-1) @ value
 
 

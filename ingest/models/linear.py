@@ -1,9 +1,10 @@
-"""Matrix products for inference, by the quickest route that the device has.
+"""Matrix products, by the quickest route that the device has.
 
 torch sends float32 products on a CPU to MKL, which leaves AVX-512 unused on AMD processors.
 The oneDNN kernels that torch also ships use it, and take weights laid out ahead of time.
 """
 
+import threading
 from functools import cache
 from typing import Any
 
@@ -14,39 +15,72 @@ TYPICAL_BATCH = 256
 
 
 class FastLinear(nn.Module):
-    """x @ weight.T + bias, without gradients. `weight` is [outputs, inputs].
+    """x @ weight.T + bias, with gradients for x alone. `weight` is [outputs, inputs].
 
-    The product is taken in the type of x. Weights of another type, or on another device, are
-    converted for each call and not kept, so a large model stays in its stored precision.
-    Weights of the type `packed` are laid out for oneDNN, and then take only inputs of that type.
+    The product is taken in the type of x, or in that of `torch.autocast`, whatever the weights are
+    stored in. With `keeps_copies` they are converted for that once, and otherwise on every call.
     """
 
-    def __init__(
-        self, weight: Tensor, bias: Tensor | None, *, packed: torch.dtype | None = torch.float32
-    ) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, *, keeps_copies: bool = True) -> None:
         super().__init__()
-        self.bias = bias
-        self.weight = weight
-        if weight.dtype == packed and _uses_onednn(weight):
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(
-                weight.contiguous(), TYPICAL_BATCH
-            )
+        self.weight, self.bias = weight, bias
+        self.keeps_copies = keeps_copies
+        self.copies: dict[torch.dtype, Tensor] = {}
 
     def forward(self, x: Tensor) -> Tensor:
-        weight = self.weight if self.weight.is_mkldnn else self.weight.to(x)
-        bias = None if self.bias is None else self.bias.to(x)
-        if weight.is_mkldnn or (x.dtype == torch.float32 and _uses_onednn(x)):
-            return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
-        return nn.functional.linear(x, weight, bias)
+        if torch.is_autocast_enabled(x.device.type):
+            x = x.to(torch.get_autocast_dtype(x.device.type))
+        return _Product.apply(x, self) if x.requires_grad else self.product(x)
+
+    def product(self, x: Tensor) -> Tensor:
+        return _product(x, self._weight_for(x), None if self.bias is None else self.bias.to(x))
+
+    def _weight_for(self, x: Tensor) -> Tensor:
+        if not self.keeps_copies:
+            return self.weight.to(x)
+        if (copy := self.copies.get(x.dtype)) is None:
+            with _copying:
+                if (copy := self.copies.get(x.dtype)) is None:
+                    copy = self.copies[x.dtype] = _laid_out(self.weight.to(x))
+        return copy
 
 
-def speed_up(module: nn.Module, packed: torch.dtype | None = torch.float32) -> None:
+_copying = threading.Lock()
+
+
+class _Product(torch.autograd.Function):
+    """Keeps no converted weights for the backward pass, where they would add up to a model."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, linear: FastLinear) -> Tensor:
+        context.linear = linear
+        return linear.product(x)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        return _product(gradient, context.linear.weight.to(gradient).T, None), None
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if _uses_onednn(x):
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return nn.functional.linear(x, weight, bias)
+
+
+def _laid_out(weight: Tensor) -> Tensor:
+    if _uses_onednn(weight):
+        return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), TYPICAL_BATCH)
+    return weight
+
+
+def speed_up(module: nn.Module, keeps_copies: bool = True) -> None:
     """Swap a transformers model's linear layers for FastLinear. `matrix_of` still reads them."""
     for name, child in module.named_children():
         if not linear_sizes(child):
-            speed_up(child, packed)
+            speed_up(child, keeps_copies)
         elif not isinstance(child, FastLinear):
-            setattr(module, name, FastLinear(matrix_of(child), bias_of(child), packed=packed))
+            fast = FastLinear(matrix_of(child), bias_of(child), keeps_copies=keeps_copies)
+            setattr(module, name, fast)
 
 
 def linear_sizes(module: Any) -> tuple[int, int] | None:
@@ -59,9 +93,9 @@ def linear_sizes(module: Any) -> tuple[int, int] | None:
 
 
 def matrix_of(module: Any) -> Tensor:
-    """A linear layer's [outputs, inputs] weights."""
+    """A linear layer's [outputs, inputs] weights, as they are stored."""
     weight = module.weight.detach()
-    return weight.T if _is_transposed(module) else weight.to_dense()
+    return weight.T if _is_transposed(module) else weight
 
 
 def bias_of(module: Any) -> Tensor | None:

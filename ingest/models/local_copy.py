@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import torch
 
 from topicscope.ingest.models.checkpoints import Checkpoint, open_checkpoint
-from topicscope.ingest.models.devices import pick_device
+from topicscope.ingest.models.devices import pick_device, within_memory
 from topicscope.warehouse.errors import TopicscopeError
 
 T = TypeVar("T")
@@ -42,5 +42,6 @@ class LocalCopy(Generic[T]):
                     raise TopicscopeError(
                         f"A worker has other weights or settings at {self._source}."
                     )
-                self._loaded = self._load(checkpoint, pick_device(self._device))
+                with within_memory():
+                    self._loaded = self._load(checkpoint, pick_device(self._device))
             return self._loaded

@@ -4,22 +4,20 @@ A block adds  scale * mlp_norm(output)  to the residual stream, and may norm the
 block, the logits are  cap * tanh((unembedding @ final_norm(x) + bias) / cap).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from topicscope.ingest.models.anatomy import Anatomy, UnsupportedError
-from topicscope.ingest.models.linear import bias_of, linear_sizes, matrix_of
+from topicscope.ingest.models.linear import FastLinear, bias_of, linear_sizes, matrix_of
 from topicscope.warehouse.errors import TopicscopeError, first_line
 
-# Of a measurement, relative to its size. A large model is measured in 16 bits.
+# Of a measurement, relative to its size.
 TOLERANCE = 0.05
 # The head's outputs are multiplied by these: to find its slope, its cap, and to check both.
 LOGIT_FACTORS = (1e-4, 1e6, 1.0)
@@ -30,25 +28,23 @@ HIGHEST_CAP = 1_000
 class Norm:
     """A layer norm, an RMS norm, or by default none."""
 
-    apply: Callable[[Tensor], Tensor] = torch.positive
+    module: nn.Module | None = None
     gain: Tensor | float = 1.0
     is_centered: bool = False
-    module: nn.Module | None = None  # Where it is a part of a transformers model.
 
     @classmethod
     def of(cls, module: nn.Module | None, width: int, device: torch.device) -> "Norm":
         """Measured, since families store a gain as itself, less 1, or not at all."""
         if module is None:
             return cls()
-        apply = deepcopy(module).float()
         signs = torch.arange(width, device=device) % 2 - 0.5
         unit = (signs - signs.mean()) / signs.std(correction=0)
-        plus, minus, level, bias = apply(1e4 * torch.stack([unit, -unit, unit * 0 + 1, unit * 0]))
+        plus, minus, level, bias = module(1e4 * torch.stack([unit, -unit, unit * 0 + 1, unit * 0]))
         gain = (plus - minus) / (2 * unit)
-        return cls(apply, gain, bool((level - bias).norm() < gain.norm() / 2), module)
+        return cls(module, gain, bool((level - bias).norm() < gain.norm() / 2))
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self.apply(x)
+        return x if self.module is None else self.module.forward(x)  # Without its hooks.
 
     def center(self, x: Tensor) -> Tensor:
         return x - x.mean(dim=-1, keepdim=True) if self.is_centered else x
@@ -58,7 +54,7 @@ class Norm:
         return self.gain * self.center(x)
 
     def divisors(self, x: Tensor) -> Tensor:
-        """[rows, 1]: what a norm of a transformers model divides each row by."""
+        """[rows, 1]: what it divides each row by."""
         if self.module is None:
             return torch.ones_like(x[:, :1])
         return self.center(x).square().mean(dim=1, keepdim=True).sqrt()
@@ -85,7 +81,8 @@ class Head:
     """From the last block's output to the logits."""
 
     norm: Norm
-    read_weight: Callable[[], Tensor]  # [tokens, width], in its stored precision.
+    linear: FastLinear  # [tokens, width], without its bias.
+    device: torch.device
     bias: Tensor | None = None
     projection: Tensor | None = None  # [width, residual_size], where the two differ.
     scale: float = 1.0
@@ -93,7 +90,9 @@ class Head:
 
     def unembedding(self, tokens: Any = slice(None)) -> Tensor:
         """float32 [tokens, residual_size], with the projection and the scale folded in."""
-        rows = self.read_weight()[tokens].float()
+        weight = self.linear.weight
+        tokens = tokens.to(weight.device) if isinstance(tokens, Tensor) else tokens
+        rows = weight[tokens].to(self.device, torch.float32)
         rows = rows if self.projection is None else rows @ self.projection
         return rows if self.scale == 1 else self.scale * rows
 
@@ -108,8 +107,7 @@ class Head:
         return self._product(read if self.projection is None else read @ self.projection.T)
 
     def _product(self, read: Tensor) -> Tensor:
-        weight = self.read_weight()
-        logits = functional.linear(read.to(weight.dtype), weight).float()
+        logits = self.linear(read).float()
         return logits if self.scale == 1 else self.scale * logits
 
     def capped(self, logits: Tensor) -> Tensor:
@@ -122,7 +120,7 @@ class Readout(NamedTuple):
 
 
 class _Call(NamedTuple):
-    module: nn.Module
+    module: Any
     input: Tensor  # [3, width]
     output: Tensor
 
@@ -189,7 +187,9 @@ def _watch(
             if module in blocks or module in projections or is_outer_linear or _is_norm(module):
                 hooks.enter_context(module.register_forward_hook(note))
         hooks.enter_context(head.register_forward_hook(stretch))
-        tokens = torch.zeros(3, 1, dtype=torch.long, device=head.weight.device)
+        tokens = torch.zeros(
+            3, 1, dtype=torch.long, device=model.get_input_embeddings().weight.device
+        )
         return calls, model(input_ids=tokens, use_cache=False).logits[:, 0].float()
 
 
@@ -218,8 +218,9 @@ def _find_head(calls: list[_Call], logits: Tensor) -> Head:
     projection = next((call.module for call in between if not _is_norm(call.module)), None)
     head = Head(
         Norm.of(norm, x.shape[1], x.device),
-        partial(matrix_of, last.module),
-        projection=None if projection is None else matrix_of(projection).float(),
+        FastLinear(matrix_of(last.module), None, keeps_copies=last.module.keeps_copies),
+        x.device,
+        projection=None if projection is None else matrix_of(projection).to(x),
     )
     read = head.norm(x) if head.projection is None else head.norm(x) @ head.projection.T
     inner = _slope(read, last.input)
@@ -228,7 +229,9 @@ def _find_head(calls: list[_Call], logits: Tensor) -> Head:
     highest = logits[1].abs().max().item()
     cap = highest if highest < HIGHEST_CAP else None
     bias = bias_of(last.module)
-    head = replace(head, bias=None if bias is None else outer * bias, scale=inner * outer, cap=cap)
+    head = replace(
+        head, bias=None if bias is None else outer * bias.to(x), scale=inner * outer, cap=cap
+    )
     _require_close(head.capped(outer * last.output[2]), logits[2], "logits")
     return head
 

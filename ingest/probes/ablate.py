@@ -11,7 +11,7 @@ from torch import Tensor
 from topicscope.ingest.engine.progress import Advance
 from topicscope.ingest.engine.progress import progress as terminal_progress
 from topicscope.ingest.models.devices import in_batches
-from topicscope.ingest.models.neuron_hooks import removing
+from topicscope.ingest.models.edits import removing
 from topicscope.ingest.probes.ablation_texts import (
     MODEL_WRITTEN,
     Text,
@@ -22,7 +22,6 @@ from topicscope.ingest.probes.find import rank_neurons
 from topicscope.ingest.probes.neuron_groups import group_of, random_group, read_neurons
 from topicscope.ingest.probes.probe import Probe, Progress
 from topicscope.ingest.probes.requests import Request, read_request
-from topicscope.ingest.probes.results import with_details
 from topicscope.ingest.probes.settings import AblateSettings
 from topicscope.ingest.probes.subjects import (
     READ_PASSAGES,
@@ -34,6 +33,7 @@ from topicscope.solve.effects import clustered_mean
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.query.subjects import Documents
+from topicscope.warehouse.results import with_details
 
 BATCH_PASSAGES = 8
 HURT_TOKENS = 8
@@ -74,11 +74,12 @@ def ablate(
                 for name, text in texts.items()
                 for row in _compare(probe, text, group, generator, advance)
             ]
+        warnings = probe.warnings
     names = [f"{layer}.{neuron}" for layer, neuron in group.nonzero().tolist()]
     verdict = _verdict(rows)
     notes = [*([subject.note] if subject else []), f"Removed: {', '.join(names)}", *verdict]
     table = pa.Table.from_pylist(rows, SCHEMA)
-    return with_details(table, notes, neurons=names, verdict=verdict[0])
+    return with_details(table, "ablate", notes + warnings, neurons=names, verdict=verdict[0])
 
 
 def losses_without(
@@ -88,7 +89,7 @@ def losses_without(
 
     def compute(part: slice) -> list[Tensor]:
         edit = removing(torch.stack(groups[part])) if groups else None
-        losses = probe.model.losses(text.passages[part], edit)
+        losses = probe.decoder.losses(text.passages[part], edit)
         advance(len(losses))
         return losses
 
@@ -169,7 +170,7 @@ def _most_hurt(probe: Probe, tokens: np.ndarray, changes: np.ndarray) -> dict[st
     """The tokens whose loss rose most, summed over their occurrences."""
     sums: dict[str, float] = defaultdict(float)
     for token, change in zip(tokens, changes.tolist(), strict=True):
-        sums[probe.tokens[token].strip(" ") or " "] += change
+        sums[probe.tokens.texts[token].strip(" ") or " "] += change
     worst = sorted(sums, key=sums.__getitem__, reverse=True)[:HURT_TOKENS]
     return {token: sums[token] for token in worst if sums[token] > 0}
 
@@ -182,9 +183,9 @@ def _verdict(rows: list[dict[str, Any]]) -> list[str]:
         if chosen["low"] is None or elsewhere["high"] is None:
             notes = ["One passage gives no interval, so this proves nothing. Give more text."]
         elif chosen["low"] <= max(random["high"], 0):
-            notes = ["Not shown: on this much text, chance could explain what the subject loses."]
+            notes = ["No clear effect: the change is within chance."]
         elif chosen["low"] <= elsewhere["high"]:
-            notes = ["They matter, but are not shown to matter more on the subject than elsewhere."]
+            notes = ["They matter, but not clearly more on the subject than elsewhere."]
         else:
             notes = ["They matter to the subject: more than random neurons, and than elsewhere."]
     written = [row["text"] for row in rows[::2] if row["source"] == MODEL_WRITTEN]

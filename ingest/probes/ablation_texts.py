@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import regex
 
-from topicscope.ingest.models.hooked_model import Passages
+from topicscope.ingest.models.tokens import Passages
 from topicscope.ingest.probes.probe import Probe, Progress
 from topicscope.ingest.probes.sampling import continue_prompts
 from topicscope.ingest.probes.subjects import Subject, count_words, word_pattern
@@ -44,7 +44,7 @@ def corpus_passages(probe: Probe, documents: Documents, subject: Subject, count:
         starts = [_word_start(text, at - min(LEAD_IN, length // 3), at) for at in mentions]
         found.append(max((text[at : at + 4 * length] for at in starts), key=richness, default=""))
     found.sort(key=richness, reverse=True)
-    passages = [ids[: probe.passage_tokens] for ids in map(probe.token_ids, found) if ids]
+    passages = [ids[: probe.passage_tokens] for ids in map(probe.tokens.ids, found) if ids]
     if not passages:
         raise TopicscopeError(
             f"No document of the corpus holds {' or '.join(subject.asked)}. "
@@ -57,15 +57,22 @@ def model_written(
     probe: Probe, subject: Subject | None, count: int, seed: int, progress: Progress
 ) -> Text:
     """Plain samples: after a list of the subject's words, or after the start token alone."""
-    length = min(PROMPT_TOKENS, probe.longest // 2) if subject else 0
+    length = min(PROMPT_TOKENS, probe.longest // 2) if subject else int(not probe.tokens.start)
     generator, prompts = random.Random(seed), []
-    words, end = subject.words[:PROMPT_WORDS] if subject else [], probe.running_ids(".\n")
+    words, end = subject.words[:PROMPT_WORDS] if subject else [], probe.tokens.running([".\n"])[0]
     for _ in range(count):
-        listed = probe.token_ids(" ".join(generator.sample(words, len(words)) * length))
+        listed = probe.tokens.ids(" ".join(generator.sample(words, len(words)) * length))
         prompts.append((listed[: max(length - len(end), 0)] + end)[:length])
     tokens = min(WRITTEN_TOKENS, probe.longest - length)
     with progress("Writing text", count * tokens) as advance:
-        texts = continue_prompts(probe, prompts, tokens, seed, advance, is_readable=False)
+        texts = continue_prompts(
+            probe,
+            [probe.tokens.start + each for each in prompts],
+            tokens,
+            seed,
+            advance,
+            is_readable=False,
+        )
     return Text(MODEL_WRITTEN, [a + b for a, b in zip(prompts, texts, strict=True)], length)
 
 

@@ -1,21 +1,19 @@
 """`trace` by contribution: the MLP neurons that make a text's next token likely."""
 
-import logging
-
 import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
 
-from topicscope.ingest.models.neuron_hooks import holding
+from topicscope.ingest.models.decoder import Decoder
+from topicscope.ingest.models.edits import Edit, holding
+from topicscope.ingest.models.prompts import Prompt, read_prompt, spellings_of
 from topicscope.ingest.probes.find import highest
 from topicscope.ingest.probes.probe import Probe, ordinary_baseline
-from topicscope.ingest.probes.results import with_details
 from topicscope.ingest.probes.settings import TraceSettings
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
-
-log = logging.getLogger("topicscope")
+from topicscope.warehouse.results import with_details
 
 
 def attribute(probe: Probe, database: Database, settings: TraceSettings) -> pa.Table:
@@ -26,26 +24,42 @@ def attribute(probe: Probe, database: Database, settings: TraceSettings) -> pa.T
     loses with the neuron held at its usual activation. The details hold the text's `tokens`.
     """
     layers = probe.chosen_layers(settings.layers)
-    ids, pieces = probe.encode(settings.text, "Trace its end alone.")
-    other = None if settings.against is None else probe.encode(settings.against)[0]
+    prompt = read_prompt(probe.checkpoint, settings.text, settings.chat, "Trace its end alone.")
+    pieces, other = prompt.tokens, settings.against
+    others = None if other is None else [read_prompt(probe.checkpoint, other, prompt.is_chat).ids]
     with probe.in_use():
-        model = probe.model
-        usual = (probe.baseline([other]) if other else probe.once(ordinary_baseline)).means
-        predicted = model.next_token(ids)
-        token = _choose_token(probe, settings.next, predicted)
-        activations, gradients = model.gradients(ids, token)
+        decoder = probe.decoder
+        usual = (probe.baseline(others) if others else probe.once(ordinary_baseline)).means
+        word = choose_word(probe, prompt, settings.next)
+        seen: list[Tensor] = []
+
+        def watch(_: int, values: Tensor) -> Tensor:
+            seen.append(values.requires_grad_())
+            return values
+
+        with torch.inference_mode(False), torch.enable_grad():
+            predicted = log_probability(decoder, prompt, word, watch)
+            slopes = torch.autograd.grad(predicted, seen)
+        text = slice(len(prompt.opening), len(prompt.opening) + len(prompt.ids))
+        activations, gradients = (
+            torch.stack([layer.detach()[0, text] for layer in each], dim=1).cpu()
+            for each in (seen, slopes)
+        )
         terms = gradients.mul_(activations - usual)
         sums = torch.full_like(usual, -torch.inf)
         sums[layers] = terms.sum(dim=0)[layers]
         found = highest(sums, max(settings.top, settings.limit), -torch.inf)
         places = torch.stack(found, dim=1).tolist()
         edits = (holding(layer, n, usual[layer, n]) for layer, n in places[: settings.top])
-        measured = [(predicted - model.next_token(ids, edit))[token].item() for edit in edits]
+        measured = [
+            (predicted - log_probability(decoder, prompt, word, edit)).item() for edit in edits
+        ]
         by_token = terms[:, *found].T
         positions = by_token.argmax(dim=1)
         strongest = activations[positions, *found]
         promoted = probe.promoted(*found, torch.where(strongest < usual[found], -1, 1))
-    probability = predicted[token].exp().item()
+        warnings = probe.warnings
+    probability, spelled = predicted.exp().item(), probe.tokens.decode(word)
     columns = {
         "rank": np.arange(len(places)) + 1,
         "layer": found[0].numpy(),
@@ -58,29 +72,32 @@ def attribute(probe: Probe, database: Database, settings: TraceSettings) -> pa.T
         "usual": usual[found].numpy(),
         "promotes": promoted,
         "label": probe.labels(database, *found),
-        "next_token": [probe.tokens[token]] * len(places),
+        "next_token": [spelled] * len(places),
         "probability": [probability] * len(places),
         "by_token": pa.array(by_token.tolist(), pa.list_(pa.float32())),
     }
     notes = [
-        f"Why {probe.tokens[token]!r}? It comes next with probability {probability:.3g}.",
+        prompt.note,
+        f"Why {spelled!r}? It comes next with probability {probability:.3g}.",
         "Contributions to its log-probability are estimated from gradients. Measured is what it "
         "really loses with the neuron held at its usual activation.",
     ]
-    return with_details(pa.table(columns), notes, tokens=pieces)
+    return with_details(pa.table(columns), "contributions", notes + warnings, tokens=prompt.pieces)
 
 
-def _choose_token(probe: Probe, typed: str | None, predicted: Tensor) -> int:
-    """The predicted token, or the typed one: with a space before it, if that is likelier."""
+def choose_word(probe: Probe, prompt: Prompt, typed: str | None) -> list[int]:
+    """The predicted token, or all the tokens of the typed word as the model would write it."""
     if typed is None:
-        return int(predicted.argmax())
-    spellings = (typed, f" {typed}") if typed else ()
-    whole = [token for token, text in enumerate(probe.tokens) if text in spellings]
-    if whole:
-        return max(whole, key=lambda token: predicted[token].item())
-    ids = probe.running_ids(f" {typed.strip()}")
-    ids = [token for token in ids if probe.tokens[token].strip()]
-    if not ids:
-        raise TopicscopeError(f"The tokeniser of {probe.checkpoint.name} has no token {typed!r}.")
-    log.warning("%r is no single token, so its first is traced: %r.", typed, probe.tokens[ids[0]])
-    return ids[0]
+        return [int(probe.decoder.next_token(prompt.ids, opening=prompt.opening).argmax())]
+    spellings = spellings_of(probe.checkpoint, typed)
+    if len(prompt.ids) + max(map(len, spellings)) - 1 > probe.longest:
+        raise TopicscopeError(f"The context of {probe.checkpoint.name} has no room for {typed!r}.")
+    return max(spellings, key=lambda word: log_probability(probe.decoder, prompt, word).item())
+
+
+def log_probability(
+    decoder: Decoder, prompt: Prompt, word: list[int], edit: Edit | None = None
+) -> Tensor:
+    token_ids, _ = decoder.padded([prompt.ids + word[:-1]], prompt.opening)
+    logits = decoder.head.logits(decoder.outputs(token_ids, edit)[0, -len(word) :])
+    return logits.log_softmax(dim=-1)[range(len(word)), word].sum()

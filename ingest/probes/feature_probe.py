@@ -1,14 +1,18 @@
 """A probe whose one layer of neurons is the features of a sparse autoencoder."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+import torch
 from torch import Tensor
 
-from topicscope.ingest.models.features import open_features
-from topicscope.ingest.models.hooked_model import FeatureModel, Passages
+from topicscope.ingest.models.decoder import Decoder
+from topicscope.ingest.models.features import open_features, report_fit
+from topicscope.ingest.models.forward_pass import ForwardPass
 from topicscope.ingest.models.stored_models import stored_models
+from topicscope.ingest.models.tokens import Passages
 from topicscope.ingest.probes.probe import Baseline, Probe
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.query.subjects import neuron_labels
@@ -19,20 +23,29 @@ class FeatureProbe(Probe):
     """It shares the loaded model of another probe, and takes turns with it."""
 
     def __init__(self, probe: Probe, source: Any) -> None:
-        vars(self).update(vars(probe), _kept={})
-        vars(self).pop("model", None)
+        vars(self).update(vars(probe), layers=1, _kept={})
         self._probe = probe
         self.features = open_features(source, probe.checkpoint)
 
     @cached_property
-    def model(self) -> FeatureModel:
-        model = FeatureModel(self._probe.model, self.features)
-        model.report_fit(self.ordinary_passages)
-        return model
+    def decoder(self) -> Decoder:
+        return self._probe.decoder
+
+    def _read(self, forward: ForwardPass) -> Iterator[Tensor]:
+        self.once(_report_fit)
+        yield self.features.encode(self.at_hook(forward))
+
+    def at_hook(self, forward: ForwardPass) -> Tensor:
+        for layer in range(self.features.hook.layer + 1):
+            forward.run_block(layer, slice(0))
+        return forward.at_hook(self.features.hook)
+
+    def directions(self, layer: int, neurons: Any = slice(None)) -> Tensor:
+        return torch.tensor(self.features.directions.matrix[neurons], device=self.device)
 
     def baseline(self, passages: Passages) -> Baseline:
         """Most features are silent on any one text, so the median size is no floor. The mean is."""
-        activations = self.model.activations(passages)[1]
+        activations = self.activations(passages)[1]
         squares = activations.square().mean(dim=0)
         return Baseline(activations.mean(dim=0), squares.sqrt() + squares.mean().sqrt() + 1e-6)
 
@@ -42,3 +55,8 @@ class FeatureProbe(Probe):
         places = [(self.features.hook.layer, neuron) for neuron in neurons.tolist()]
         found = neuron_labels(database, stored.name, places) if stored else [None] * len(places)
         return pa.array(found, pa.string())
+
+
+def _report_fit(probe: Any) -> None:
+    read = probe.at_hook(ForwardPass(probe.decoder, probe.ordinary_passages))
+    report_fit(probe.features.fit(read))

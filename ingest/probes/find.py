@@ -9,11 +9,11 @@ from torch import Tensor
 from topicscope.ingest.probes.feature_probe import FeatureProbe
 from topicscope.ingest.probes.probe import Probe
 from topicscope.ingest.probes.requests import read_request
-from topicscope.ingest.probes.results import with_details
 from topicscope.ingest.probes.settings import FindSettings
 from topicscope.ingest.probes.subjects import Subject
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
+from topicscope.warehouse.results import with_details
 
 log = logging.getLogger("topicscope")
 
@@ -50,6 +50,7 @@ def find(probe: Probe, database: Database, settings: FindSettings) -> pa.Table:
         subject = request.subject(probe)
         found = rank_neurons(probe, subject, settings.limit)
         promoted = probe.promoted(found.layers, found.neurons, found.fires.sign())
+        notes = [subject.note, *probe.warnings]
     columns = {
         "layer": first_layer + found.layers.numpy(),
         "neuron": found.neurons.numpy(),
@@ -57,11 +58,11 @@ def find(probe: Probe, database: Database, settings: FindSettings) -> pa.Table:
         "fires": found.fires.numpy(),
         "writes": found.writes.numpy(),
         "peak": found.peaks.numpy(),
-        "peak_token": [probe.tokens[token].strip(" ") for token in found.peak_tokens],
+        "peak_token": [probe.tokens.texts[token].strip(" ") for token in found.peak_tokens],
         "promotes": promoted,
         "label": probe.labels(database, found.layers, found.neurons),
     }
-    return with_details(pa.table(columns), [subject.note], words=subject.words)
+    return with_details(pa.table(columns), "find", notes, words=subject.words)
 
 
 def rank_neurons(probe: Probe, subject: Subject, limit: int) -> Ranking:
@@ -70,12 +71,12 @@ def rank_neurons(probe: Probe, subject: Subject, limit: int) -> Ranking:
     Fires is in units of each neuron's size elsewhere. Unscaled, the few huge neurons of a gated
     MLP's last layer would lead for every subject.
     """
-    tokens, activations = probe.model.activations(subject.passages)
+    tokens, activations = probe.activations(subject.passages)
     means = activations.mean(dim=0)
     # Only what lies between 0 and the mean counts, since removing a neuron takes no more away.
     excess = (means - subject.baseline.means).clamp(means.clamp(max=0), means.clamp(min=0))
     fires = excess / subject.baseline.sizes
-    writes = probe.model.writes(subject.token_weights)
+    writes = probe.writes(subject.token_weights)
     layers, neurons = highest(fires * writes, limit, MIN_SCORE)
     if not len(layers):
         raise TopicscopeError(

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from topicscope.ingest.models.anatomy import Anatomy
 from topicscope.ingest.models.checkpoints import Shape
-from topicscope.ingest.probes.results import details
 from topicscope.warehouse.errors import TopicscopeError
+from topicscope.warehouse.results import details
 
 
 def read_neurons(listed: Any) -> list[tuple[int, int]]:

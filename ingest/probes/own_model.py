@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 import torch
 
-from topicscope.ingest.models.neuron_hooks import adding, describe, editing, removing
+from topicscope.ingest.models.edits import adding, describe, editing, removing
 from topicscope.ingest.probes.neuron_groups import group_of, read_neurons
-from topicscope.ingest.probes.results import details
 from topicscope.warehouse.errors import TopicscopeError
+from topicscope.warehouse.results import details
 
 
 def ablated(model: Any, neurons: Any) -> AbstractContextManager[None]:

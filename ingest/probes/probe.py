@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -14,13 +13,12 @@ from torch import Tensor
 from topicscope.ingest.engine.progress import Advance
 from topicscope.ingest.engine.ranges import Range, parse_range
 from topicscope.ingest.models.checkpoints import Checkpoint
-from topicscope.ingest.models.devices import device_lock, pick_device
-from topicscope.ingest.models.hooked_model import HookedModel, Passages
-from topicscope.ingest.models.neuron_reader import longest_passage, token_pieces
-from topicscope.ingest.models.spellings import LEAD, Speller, load_tokenizer
-from topicscope.ingest.models.stored_models import stored_model
+from topicscope.ingest.models.decoder import Decoder
+from topicscope.ingest.models.devices import device_lock, pick_device, within_memory
+from topicscope.ingest.models.forward_pass import ForwardPass
+from topicscope.ingest.models.stored_models import open_mined_model, stored_model
+from topicscope.ingest.models.tokens import Passages, tokens_of
 from topicscope.warehouse.database import Database
-from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.query.subjects import neuron_labels
 
 T = TypeVar("T")
@@ -28,9 +26,10 @@ T = TypeVar("T")
 # Like `engine.progress.progress`, in whose place a page can pass its own.
 Progress = Callable[[str, float], AbstractContextManager[Advance]]
 
-ORDINARY_TEXT = Path(__file__).with_name("ordinary_text.txt")
 PASSAGE_TOKENS = 64
 PROMOTED_TOKENS = 5
+# The spread of a neuron's logits is taken over about this many tokens.
+SPREAD_TOKENS = 4_096
 
 
 class Baseline(NamedTuple):
@@ -47,8 +46,9 @@ class Probe:
     def __init__(self, checkpoint: Checkpoint, device: str | None = None) -> None:
         self.checkpoint = checkpoint
         self.device = pick_device(device)
-        self.tokenizer = load_tokenizer(checkpoint)
-        self.longest = longest_passage(checkpoint)
+        self.layers = checkpoint.layers
+        self.tokens = tokens_of(checkpoint)
+        self.longest = checkpoint.anatomy.context_length - len(self.tokens.start)
         self.passage_tokens = min(PASSAGE_TOKENS, self.longest)
         self._written_at = self._modification_times()
         self._lock = threading.Lock()
@@ -60,18 +60,13 @@ class Probe:
         return self._modification_times() != self._written_at
 
     def _modification_times(self) -> list[int]:
-        return [path.stat().st_mtime_ns for path in self.checkpoint.weight_files]
+        return [path.stat().st_mtime_ns for path in self.checkpoint.all_weight_files]
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Hold it for one question: hooks on the model would reach another thread's text."""
-        with self._lock, device_lock(self.device):
-            try:
-                yield
-            except torch.OutOfMemoryError as error:
-                raise TopicscopeError(
-                    f"{self.device} ran out of memory. Free some, or pass --device cpu."
-                ) from error
+        with self._lock, device_lock(self.device), within_memory():
+            yield
 
     def once(self, compute: Callable[["Probe"], T]) -> T:
         """`compute(self)`, kept for as long as the model is."""
@@ -80,61 +75,60 @@ class Probe:
         return self._kept[compute]
 
     @cached_property
-    def model(self) -> HookedModel:
-        with torch.inference_mode(False):  # Or its weights could take no part in a gradient.
-            return HookedModel(self.checkpoint, self.device)
+    def decoder(self) -> Decoder:
+        return Decoder(self.checkpoint, self.device)
 
-    @cached_property
-    def tokens(self) -> list[str]:
-        """Each token's text, with its leading space."""
-        return Speller(self.tokenizer, self.checkpoint.token_count).tokens
+    @property
+    def warnings(self) -> list[str]:
+        """What every answer about this model must say."""
+        return list(filter(None, [self.decoder.untrained_warning]))
 
-    @cached_property
+    @property
     def ordinary_passages(self) -> Passages:
-        """A dozen English sentences on no subject in particular."""
-        lines = ORDINARY_TEXT.read_text(encoding="utf-8").splitlines()
-        return [self.token_ids(line)[: self.passage_tokens] for line in lines]
+        return self.tokens.ordinary_passages
 
-    def token_ids(self, text: str) -> list[int]:
-        """The tokens of a text of any length, less any that the weights lack."""
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            raise TopicscopeError("The text holds bytes that are not UTF-8.") from error
-        ids = self.tokenizer.encode(text, add_special_tokens=False).ids
-        return [token for token in ids if token < self.checkpoint.token_count]
+    @torch.no_grad()
+    def activations(self, passages: Passages) -> tuple[Tensor, Tensor]:
+        """(the [tokens] of all the passages, their [tokens, layers, neurons] activations).
 
-    def running_ids(self, text: str) -> list[int]:
-        """The tokens of a text that follows a word, and so starts with a space or punctuation."""
-        return self.token_ids(LEAD + text)[len(self.token_ids(LEAD)) :]
+        A passage's first token is left out unless it is alone. Some models treat it as they do
+        the start token, with activations hundreds of times the usual.
+        """
+        is_kept = torch.tensor(
+            [at > 0 or len(ids) == 1 for ids in passages for at in range(len(ids))]
+        )
+        token_ids = torch.tensor([token for ids in passages for token in ids])
+        layers = [each.cpu()[is_kept] for each in self._read(ForwardPass(self.decoder, passages))]
+        return token_ids[is_kept], torch.stack(layers, dim=1)
 
-    def encode(self, text: str, remedy: str = "Shorten it.") -> tuple[list[int], list[str]]:
-        """(token ids, their characters) of a typed text, which must fit the context."""
-        if not text.strip():
-            raise TopicscopeError("The text is empty. Give a sentence.")
-        name, known = self.checkpoint.name, self.token_ids(text)
-        encoding = self.tokenizer.encode(text, add_special_tokens=False)
-        if not encoding.ids:
-            raise TopicscopeError(f"The tokeniser of {name} finds no token in the text.")
-        if known != encoding.ids:
-            raise TopicscopeError(
-                f"The tokeniser of {name} gives token {max(encoding.ids)}, which its weights lack."
-            )
-        if len(encoding) > self.longest:
-            raise TopicscopeError(
-                f"The text has {len(encoding):,} tokens, and the context of {name} has room for "
-                f"{self.longest:,}. {remedy}"
-            )
-        return encoding.ids, token_pieces(text, encoding.offsets)
+    def _read(self, forward: ForwardPass) -> Iterator[Tensor]:
+        return map(forward.run_block, range(self.layers))
+
+    def directions(self, layer: int, neurons: Any = slice(None)) -> Tensor:
+        return self.decoder.directions(layer, neurons)
+
+    def writes(self, token_weights: Tensor) -> Tensor:
+        """[layers, neurons]: the weighted sum of the logits that each neuron adds directly.
+
+        In standard deviations of that neuron's logits over the vocabulary.
+        """
+        tokens = token_weights.nonzero()[:, 0]
+        rows = self.decoder.head.unembedding(tokens)
+        target = _read_as(self, token_weights[tokens].to(self.device) @ rows)
+        sums = torch.stack([self.directions(layer) @ target for layer in range(self.layers)])
+        return (sums / self.once(_logit_spreads)).nan_to_num(0, 0, 0).cpu()
 
     def promoted(self, layers: Tensor, neurons: Tensor, signs: Tensor) -> list[list[str]]:
         """The tokens whose logits each neuron raises most, when it moves the way of its sign."""
         found: list[list[str]] = []
-        for part in torch.arange(len(layers)).split(256):
-            logits = self.model.direct_logits(layers[part].tolist(), neurons[part].tolist())
-            used = self.model.used_rows
-            best = used[(logits[:, used] * signs[part, None]).topk(PROMOTED_TOKENS).indices.numpy()]
-            found += [[self.tokens[token].strip(" ") for token in row] for row in best]
+        used = self.tokens.used
+        for part in torch.arange(len(layers)).split(256) if len(layers) else ():
+            rows = torch.stack(
+                list(map(self.directions, layers[part].tolist(), neurons[part].tolist()))
+            )
+            logits = self.decoder.head.direct_logits(rows).cpu()[:, used] * signs[part, None]
+            best = used[logits.topk(PROMOTED_TOKENS).indices.numpy()]
+            found += [[self.tokens.texts[token].strip(" ") for token in row] for row in best]
         return found
 
     def chosen_layers(self, layers: Range | None) -> list[int]:
@@ -149,11 +143,29 @@ class Probe:
         return pa.array(found, pa.string())
 
     def baseline(self, passages: Passages) -> Baseline:
-        _, activations = self.model.activations(passages)
+        _, activations = self.activations(passages)
         means = activations.mean(dim=0)
         sizes = activations.square_().mean(dim=0).sqrt()
         return Baseline(means, sizes + sizes.median(dim=1, keepdim=True).values + 1e-6)
 
 
+def open_probe(database: Database, model: str, device: str | None = None) -> Probe:
+    """For a model in the warehouse. Refuses weights that have changed since."""
+    return Probe(open_mined_model(database, model)[0], device)
+
+
 def ordinary_baseline(probe: Probe) -> Baseline:
     return probe.baseline(probe.ordinary_passages)
+
+
+def _logit_spreads(probe: Probe) -> Tensor:
+    sample = probe.tokens.used[:: max(len(probe.tokens.used) // SPREAD_TOKENS, 1)]
+    covariance = _read_as(probe, probe.decoder.head.unembedding(sample)).T.cov()
+    layers = map(probe.directions, range(probe.layers))
+    return torch.stack([((rows @ covariance) * rows).sum(dim=1).sqrt() for rows in layers])
+
+
+def _read_as(probe: Probe, rows: Tensor) -> Tensor:
+    """Rows of the unembedding as directions before the final norm, less its division."""
+    norm = probe.decoder.head.norm
+    return norm.center(rows * norm.gain)

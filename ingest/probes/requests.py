@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from topicscope.ingest.models.hooked_model import Passages
+from topicscope.ingest.models.tokens import Passages, cut
 from topicscope.ingest.probes.probe import Probe
 from topicscope.ingest.probes.settings import SubjectSettings, Words
 from topicscope.ingest.probes.subjects import (
@@ -82,9 +82,7 @@ def cut_passages(probe: Probe, texts: Sequence[str], count: int, seed: int) -> P
     """Up to `count` passages. Every text gives one before any gives a second."""
     generator, by_text = random.Random(seed), []
     for text in texts[:count]:
-        ids = probe.token_ids(text[:MAX_CHARACTERS])
-        starts = range(0, max(len(ids) - MIN_TOKENS + 1, 1), probe.passage_tokens)
-        pieces = [ids[start : start + probe.passage_tokens] for start in starts]
+        pieces = cut(probe.tokens.ids(text[:MAX_CHARACTERS]), probe.passage_tokens, MIN_TOKENS)
         by_text.append(generator.sample(pieces, len(pieces)))
     rounds = itertools.chain.from_iterable(itertools.zip_longest(*by_text))
     return list(filter(None, rounds))[:count]

@@ -1,11 +1,14 @@
 """Letting a model write, with or without a change to its neurons."""
 
+from itertools import takewhile
+
 import torch
 from torch import Tensor
 
 from topicscope.ingest.engine.progress import Advance
-from topicscope.ingest.models.hooked_model import Passages
-from topicscope.ingest.models.neuron_hooks import Edit
+from topicscope.ingest.models.edits import Edit
+from topicscope.ingest.models.tokens import Passages
+from topicscope.ingest.models.writing import write
 from topicscope.ingest.probes.probe import Probe
 
 BATCH_PROMPTS = 32
@@ -23,17 +26,19 @@ def continue_prompts(
     *,
     is_readable: bool,
     edit: Edit | None = None,
+    may_end: bool = False,
 ) -> list[list[int]]:
-    """`count` more tokens for each prompt. All are of one length. Special tokens are never drawn.
+    """Up to `count` more tokens for prompts of one length that include their opening.
 
-    A seed gives the same random draws whatever the edit, so only the edit makes texts differ.
+    With `may_end` a special token ends a text, as it does a chat model's answer. Otherwise none is
+    drawn. A seed gives the same random draws whatever the edit, so texts differ by that alone.
     """
-    generator = torch.Generator().manual_seed(seed % 2**63)
-    added = probe.tokenizer.get_added_tokens_decoder().items()
-    special = [token for token, each in added if each.special and token < len(probe.tokens)]
+    generator, special = torch.Generator().manual_seed(seed % 2**63), probe.tokens.special
+    unused = [token for token in probe.tokens.unwritable if token not in special]
 
-    def choose(scores: Tensor) -> Tensor:
-        scores[:, special] = -torch.inf
+    def choose(step: int, logits: Tensor) -> Tensor:
+        scores = logits.cpu()
+        scores[:, unused if may_end and step else probe.tokens.unwritable] = -torch.inf
         if is_readable:
             lowest = scores.topk(min(TOP_TOKENS, scores.shape[1])).values[:, -1:]
             scores = scores.masked_fill(scores < lowest, -torch.inf) / TEMPERATURE
@@ -42,4 +47,5 @@ def continue_prompts(
         return (scores - luck).argmax(dim=1)
 
     batches = (prompts[at : at + BATCH_PROMPTS] for at in range(0, len(prompts), BATCH_PROMPTS))
-    return [text for batch in batches for text in probe.model.generate(batch, count, choose, edit)]
+    texts = [text for batch in batches for text in write(probe.decoder, batch, count, choose, edit)]
+    return [list(takewhile(lambda token: token not in special, text.tolist())) for text in texts]

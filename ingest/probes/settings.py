@@ -10,6 +10,8 @@ from topicscope.ingest.engine.settings import Option, Settings
 from topicscope.warehouse.errors import TopicscopeError
 
 MAX_TOP = 100
+# Each of these is written twice and read twice, which takes GPT-2 about half an hour on a laptop.
+MAX_STEERED_TOKENS = 50_000
 
 # A list of words and phrases, or one string: words separated by spaces, or phrases by commas.
 Words = str | Sequence[str] | None
@@ -17,6 +19,14 @@ Words = str | Sequence[str] | None
 SubjectWords = Annotated[
     Words,
     Option("The subject's words. Quote a phrase.", flag_type=list[str], is_argument=True),
+]
+Chat = Annotated[
+    bool | None,
+    Option(
+        "Put the text in the model's chat template, or leave it plain. Default: a finished "
+        "sentence goes in any template, and an unfinished one is continued.",
+        flags=("--chat/--no-chat",),
+    ),
 ]
 
 
@@ -77,6 +87,15 @@ class SteerSettings(SubjectSettings):
     strength: Annotated[float, Option("Multiply the calibrated dose by this.", 0, 100)] = 1.0
     samples: Annotated[int, Option("Plain samples, and as many steered.", 1, 10_000)] = 8
     max_tokens: Annotated[int, Option("Tokens in a sample.", low=1)] = 40
+    chat: Chat = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.samples * self.max_tokens > MAX_STEERED_TOKENS:
+            raise TopicscopeError(
+                f"{self.samples:,} samples of {self.max_tokens:,} tokens are past the limit of "
+                f"{MAX_STEERED_TOKENS:,} tokens. Lower --samples or --max-tokens."
+            )
 
 
 @dataclass(frozen=True)
@@ -85,13 +104,13 @@ class TraceSettings(Settings):
     text: Annotated[str, Option("A sentence or two, in quotes.", is_argument=True)]
     _: KW_ONLY
     next: Annotated[
-        str | None, Option("Explain this next token. Default: the one that the model predicts.")
+        str | None, Option("Explain this next word. Default: the token that the model predicts.")
     ] = None
     by: Annotated[
         str | None,
         Option(
             "Rank by contribution to the next token, or by write: how much is written at each "
-            "token. Default: write after `mine` or `zstm`, unless --next is given.",
+            "token. Default: contribution, unless --run is given.",
             choices=("contribution", "write"),
         ),
     ] = None
@@ -112,10 +131,14 @@ class TraceSettings(Settings):
     run: Annotated[
         str | None, Option("By write, the run to take topics from. Default: the latest that fits.")
     ] = None
+    chat: Chat = None
     device: common.Device = None
+
+    @property
+    def is_by_write(self) -> bool:
+        return self.by == "write" or self.run is not None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        is_by_write = self.by == "write" or self.run is not None
-        if is_by_write and (self.by == "contribution" or self.next is not None):
+        if self.is_by_write and (self.by == "contribution" or self.next is not None):
             raise TopicscopeError("--next ranks by contribution and --run by write. Ask for one.")

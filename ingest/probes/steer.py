@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 
 from topicscope.ingest.engine.progress import progress as terminal_progress
-from topicscope.ingest.models.hooked_model import Passages
-from topicscope.ingest.models.neuron_hooks import adding
+from topicscope.ingest.models.edits import adding
+from topicscope.ingest.models.prompts import Prompt, read_prompt
 from topicscope.ingest.probes.find import rank_neurons
 from topicscope.ingest.probes.probe import Probe, Progress
 from topicscope.ingest.probes.requests import read_request, split_words
-from topicscope.ingest.probes.results import with_details
 from topicscope.ingest.probes.sampling import continue_prompts
 from topicscope.ingest.probes.settings import SteerSettings
 from topicscope.ingest.probes.subjects import Subject, count_words, subject_of_words
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
+from topicscope.warehouse.results import with_details
 
 STEERED_NEURONS = 100
 # The default dose moves predictions on ordinary text by this KL divergence, in nats a token.
@@ -38,13 +38,14 @@ def steer(
 ) -> pa.Table:
     """is_steered, sample, text, loss, is_on_subject and is_on_avoided: a row a sample.
 
-    `loss` is the plain model's, on the sample. The details hold the `doses`, by neuron name.
+    `loss` is the plain model's, on the sample. The details hold the `doses`, by neuron name, and
+    the `prompt` that the texts continue, which is empty where they answer it.
     """
-    prompt, _ = probe.encode(settings.prompt)
-    if len(prompt) + settings.max_tokens > probe.longest:
+    prompt = read_prompt(probe.checkpoint, settings.prompt, settings.chat)
+    if len(prompt.ids) + settings.max_tokens > probe.longest:
         raise TopicscopeError(
-            f"The prompt's {len(prompt):,} tokens and {settings.max_tokens:,} more are past the "
-            f"{probe.longest:,} that {probe.checkpoint.name} has room for. Lower --max-tokens."
+            f"The prompt's {len(prompt.ids):,} tokens and {settings.max_tokens:,} more are past "
+            f"the {probe.longest:,} that {probe.checkpoint.name} has room for. Lower --max-tokens."
         )
     request = read_request(probe, database, settings, settings.toward)
     avoided_words = split_words(settings.away_from)
@@ -56,8 +57,8 @@ def steer(
         avoided = subject_of_words(probe, avoided_words) if avoided_words else None
         doses = settings.strength * (calibrate(probe, wanted, 1) + calibrate(probe, avoided, -1))
         samples, losses = _sample(probe, prompt, doses, settings, progress)
-    start = probe.tokenizer.decode(prompt)
-    texts = [probe.tokenizer.decode(prompt + each).removeprefix(start) for each in samples]
+        warnings = probe.warnings
+    texts = list(map(probe.tokens.decode, samples))
     rows = pa.table(
         {
             "is_steered": np.repeat([False, True], settings.samples),
@@ -68,9 +69,11 @@ def steer(
             "is_on_avoided": _is_on(avoided, texts),
         }
     )
-    notes = [subject.note for subject in (wanted, avoided) if subject] + _summary(rows)
+    subjects = [subject.note for subject in (wanted, avoided) if subject]
+    notes = [prompt.note, *subjects, *_summary(rows), *warnings]
+    shown = "" if prompt.is_chat else settings.prompt.rstrip(" ")
     named = {f"{layer}.{n}": doses[layer, n].item() for layer, n in doses.nonzero().tolist()}
-    return with_details(rows, notes, prompt=settings.prompt, doses=named)
+    return with_details(rows, "steer", notes, prompt=shown, is_chat=prompt.is_chat, doses=named)
 
 
 def calibrate(probe: Probe, subject: Subject | None, sign: int) -> Tensor:
@@ -85,30 +88,32 @@ def calibrate(probe: Probe, subject: Subject | None, sign: int) -> Tensor:
     found = rank_neurons(probe, subject, STEERED_NEURONS)
     peaks[found.layers, found.neurons] = sign * found.peaks
     passages = probe.ordinary_passages[:CALIBRATION_PASSAGES]
-    plain = probe.model.predictions(passages)
+    plain = probe.decoder.predictions(passages)
     low, high = 0.0, 1.0
     for _ in range(CALIBRATION_STEPS):
         share = (low + high) / 2
-        steered = probe.model.predictions(passages, adding(share * peaks))
+        steered = probe.decoder.predictions(passages, adding(share * peaks))
         divergence = (steered.exp() * (steered - plain)).sum(dim=1).mean()
         low, high = (share, high) if divergence < DIVERGENCE[sign] else (low, share)
     return (low + high) / 2 * peaks
 
 
 def _sample(
-    probe: Probe, prompt: list[int], doses: Tensor, settings: SteerSettings, progress: Progress
+    probe: Probe, prompt: Prompt, doses: Tensor, settings: SteerSettings, progress: Progress
 ) -> tuple[list[list[int]], list[float]]:
     """(the plain samples and then the steered, the plain model's mean loss on each)."""
-    prompts: Passages = [prompt] * settings.samples
+    prompts = [prompt.opening + prompt.ids] * settings.samples
+    options = {"is_readable": True, "may_end": prompt.is_chat}
     count, seed = settings.max_tokens, settings.seed
     with progress("Sampling", 4 * settings.samples * count) as advance:
         plain, steered = (
-            continue_prompts(probe, prompts, count, seed, advance, is_readable=True, edit=edit)
+            continue_prompts(probe, prompts, count, seed, advance, edit=edit, **options)
             for edit in (None, adding(doses))
         )
         losses = []
         for sample in itertools.chain(plain, steered):
-            losses.append(probe.model.losses([prompt + sample])[0][len(prompt) :].mean().item())
+            [each] = probe.decoder.losses([prompt.ids + sample], opening=prompt.opening)
+            losses.append(each[len(prompt.ids) :].mean().item())
             advance(count)
     return plain + steered, losses
 
@@ -130,7 +135,8 @@ def _summary(rows: pa.Table) -> list[str]:
     ]
     before, after = np.mean(plain["loss"]), np.mean(steered["loss"])
     notes.append(
-        f"Their loss under the plain model is {after:.2f} nats a token, against {before:.2f}."
-        + (" That is hardly readable: lower --strength." if after - before > READABLE_LOSS else "")
+        f"Hardly readable (loss {after:.2f}; plain {before:.2f}). Use less strength."
+        if after - before > READABLE_LOSS
+        else f"Still fluent (loss {after:.2f}; plain {before:.2f})."
     )
     return notes

@@ -12,7 +12,7 @@ import regex
 import torch
 from torch import Tensor
 
-from topicscope.ingest.models.hooked_model import Passages
+from topicscope.ingest.models.tokens import Passages
 from topicscope.ingest.probes import related_words as vocabulary
 from topicscope.ingest.probes.probe import Baseline, Probe, ordinary_baseline
 from topicscope.solve.relatedness import distinctive_weights
@@ -49,6 +49,7 @@ class Subject:
 
 def subject_of_words(probe: Probe, asked: Sequence[str]) -> Subject:
     """Each of `asked` is a word or a phrase. Words that the built-in corpus knows are widened."""
+    probe.tokens.encode(asked)  # For its message on bytes that are no text.
     spelled = {each: _spell(probe, each, is_typed=True) for each in asked}
     for each, tokens in spelled.items():
         if not tokens:
@@ -74,10 +75,10 @@ def subject_of_words(probe: Probe, asked: Sequence[str]) -> Subject:
 def subject_of_examples(probe: Probe, examples: Passages, others: Passages = ()) -> Subject:
     """What sets the examples apart from `others`, or else from ordinary text."""
     examples, others = examples[:READ_PASSAGES], others[:READ_PASSAGES]
-    expected = probe.model.predictions(others or probe.ordinary_passages).exp_().mean(dim=0)
+    expected = probe.decoder.predictions(others or probe.ordinary_passages).exp_().mean(dim=0)
     counts = np.bincount(np.concatenate(examples), minlength=len(expected))
     tokens, weights = distinctive_weights(counts, expected.numpy(), WRITTEN_WORDS)
-    words = dict.fromkeys(probe.tokens[token].strip() for token in tokens)
+    words = dict.fromkeys(probe.tokens.texts[token].strip() for token in tokens)
     return Subject(
         [],
         [word for word in words if word][:SUBJECT_WORDS],
@@ -107,7 +108,7 @@ def _widened(probe: Probe, asked: Sequence[str]) -> dict[str, float]:
             is_word = len(_spell(probe, each)) == 1  # The model knows it, so it is no misspelling.
             close = [] if is_word else vocabulary.similar_spellings(normalize(each))
             log.warning(
-                "The built-in corpus does not count %r, so it is used by its tokens, unwidened.%s",
+                "No related words were found for %r: the built-in corpus lacks it.%s",
                 each,
                 f" Did you mean {' or '.join(close)}?" if close else "",
             )
@@ -123,9 +124,8 @@ def _spell(probe: Probe, word: str, is_typed: bool = False) -> list[int]:
     cases = [word] if word != word.lower() else [word, word.title(), word.upper()]
     spellings = [
         tokens
-        for case in cases
-        if (tokens := probe.running_ids(f" {case}"))
-        and normalize(probe.tokenizer.decode(tokens).strip()) == normalize(word)
+        for tokens in probe.tokens.running([f" {case}" for case in cases])
+        if tokens and normalize(probe.tokens.decode(tokens).strip()) == normalize(word)
     ]
     return min(spellings, key=lambda ids: (len(ids), 0 if is_typed else ids[0]), default=[])
 
@@ -133,7 +133,7 @@ def _spell(probe: Probe, word: str, is_typed: bool = False) -> list[int]:
 def _strings(probe: Probe, words: Sequence[list[int]], count: int) -> Passages:
     """Passages of these words in shuffled order, with a joint after each."""
     generator = random.Random(0)
-    joints = [probe.running_ids(joint) for joint in JOINTS]
+    joints = probe.tokens.running(JOINTS)
 
     def endless() -> Iterator[list[int]]:
         while True:
@@ -158,8 +158,7 @@ def _common_baseline(probe: Probe) -> Baseline:
 def _common_shares(probe: Probe) -> Tensor:
     """[vocabulary]: the share of common words that start with each token."""
     texts = [f" {word}" for word in vocabulary.commonest_words(COMMON_WORDS)]
-    encodings = probe.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-    firsts = [each.ids[0] for each in encodings if each.ids]
+    firsts = [ids[0] for ids in probe.tokens.running(texts) if ids]
     return _shares(probe, firsts, [1.0] * len(firsts))
 
 

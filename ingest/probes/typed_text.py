@@ -1,30 +1,28 @@
 """Two quick readings of a typed text, for the dashboard."""
 
 import pyarrow as pa
-from torch import Tensor
+import torch
 
+from topicscope.ingest.models.forward_pass import ForwardPass
+from topicscope.ingest.models.prompts import read_prompt
 from topicscope.ingest.probes.probe import Probe
 
 
+@torch.no_grad()
 def neuron_activations(probe: Probe, text: str, layer: int, neuron: int) -> pa.Table:
     """position, token and activation: one MLP neuron at each token of the text."""
-    ids, pieces = probe.encode(text)
-    found = []
-
-    def keep(current: int, values: Tensor) -> Tensor:
-        if current == layer:
-            found.extend(values[0, 1:, neuron].tolist())
-        return values
-
+    prompt = read_prompt(probe.checkpoint, text, chat=False)
     with probe.in_use():
-        probe.model.next_token(ids, keep)
-    return pa.table({"position": range(len(ids)), "token": pieces, "activation": found})
+        forward = ForwardPass(probe.decoder, [prompt.ids], prompt.opening)
+        *_, found = (forward.run_block(each, neuron).tolist() for each in range(layer + 1))
+    return pa.table({"position": range(len(found)), "token": prompt.pieces, "activation": found})
 
 
 def likely_tokens(probe: Probe, text: str, count: int) -> pa.Table:
     """token and probability: what the model most expects after the text."""
-    ids, _ = probe.encode(text)
+    prompt = read_prompt(probe.checkpoint, text)
     with probe.in_use():
-        probabilities, tokens = probe.model.next_token(ids).exp().topk(count)
-    texts = [probe.tokens[token] for token in tokens]
+        scores = probe.decoder.next_token(prompt.ids, opening=prompt.opening)
+    probabilities, tokens = scores.exp().topk(count)
+    texts = [probe.tokens.texts[token] for token in tokens]
     return pa.table({"token": texts, "probability": probabilities.numpy()})

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from topicscope.ingest.models.neuron_reader import ForwardPass, NeuronReader
+from topicscope.ingest.models.decoder import Decoder
+from topicscope.ingest.models.forward_pass import ForwardPass
 
 REFERENCE_NEURONS = 512
 
@@ -33,21 +34,21 @@ class Layer(NamedTuple):
     output_weights: Tensor
 
 
-def select_neurons(reader: NeuronReader, neurons: Mapping[int, np.ndarray]) -> dict[int, Layer]:
+def select_neurons(decoder: Decoder, neurons: Mapping[int, np.ndarray]) -> dict[int, Layer]:
     indices = {layer: torch.tensor(chosen) for layer, chosen in neurons.items()}
     return {
-        layer: Layer(chosen.to(reader.device), reader.output_weights(layer, chosen))
+        layer: Layer(chosen.to(decoder.device), decoder.output_weights(layer, chosen))
         for layer, chosen in indices.items()
     }
 
 
 @torch.inference_mode()
-def run_experiments(reader: NeuronReader, layers: Mapping[int, Layer], batch: Batch) -> Outcome:
+def run_experiments(decoder: Decoder, layers: Mapping[int, Layer], batch: Batch) -> Outcome:
     """Take each neuron's highest activation out where it occurs, and put it in at `add_at`."""
-    forward = ForwardPass(reader, batch.passages)
+    forward = ForwardPass(decoder, batch.passages)
     lengths = [len(passage) for passage in batch.passages]
     found = []
-    for layer in range(max(layers) + 1 if batch.add_at is None else reader.checkpoint.layers):
+    for layer in range(max(layers) + 1 if batch.add_at is None else decoder.checkpoint.layers):
         if layer not in layers:
             forward.run_block(layer, slice(0))
             continue
@@ -63,7 +64,7 @@ def run_experiments(reader: NeuronReader, layers: Mapping[int, Layer], batch: Ba
             )
         found.append((peaks, tokens, is_tested))
     peaks, tokens, is_tested = (torch.cat(parts).cpu() for parts in zip(*found, strict=True))
-    changes = torch.zeros(len(peaks), 2, reader.checkpoint.residual_size)
+    changes = torch.zeros(len(peaks), 2, decoder.checkpoint.residual_size)
     changes[is_tested] = forward.output_changes().cpu().view(-1, *changes.shape[1:])
     return Outcome(peaks.numpy(), tokens.numpy(), is_tested.numpy(), changes.numpy())
 
@@ -75,21 +76,21 @@ def _passage_peaks(activations: Tensor, lengths: list[int]) -> tuple[Tensor, Ten
     return torch.stack([peak.values for peak in peaks], dim=1), torch.stack(tokens, dim=1)
 
 
-def word_vectors(reader: NeuronReader, token_ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def word_vectors(decoder: Decoder, token_ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """[words, residual_size]: the mean row of the unembedding over each word's tokens."""
     return torch.nn.functional.embedding_bag(
         torch.tensor(token_ids, dtype=torch.int64),
-        reader.head.unembedding().cpu(),
+        decoder.head.unembedding().cpu(),
         torch.tensor(offsets[:-1]),
         mode="mean",
     ).numpy()
 
 
 @torch.inference_mode()
-def reference_changes(reader: NeuronReader) -> np.ndarray:
+def reference_changes(decoder: Decoder) -> np.ndarray:
     """What a fixed sample of neurons, from every layer, would hand straight to the unembedding."""
-    checkpoint = reader.checkpoint
+    checkpoint = decoder.checkpoint
     each = min(-(-REFERENCE_NEURONS // checkpoint.layers), checkpoint.mlp_size)
     neurons = torch.arange(each) * checkpoint.mlp_size // each
-    rows = torch.cat([reader.directions(layer, neurons) for layer in range(checkpoint.layers)])
-    return (reader.head.norm(rows) - reader.head.norm(torch.zeros_like(rows[:1]))).cpu().numpy()
+    rows = torch.cat([decoder.directions(layer, neurons) for layer in range(checkpoint.layers)])
+    return (decoder.head.norm(rows) - decoder.head.norm(torch.zeros_like(rows[:1]))).cpu().numpy()

@@ -17,11 +17,10 @@ from topicscope.ingest.engine.lifecycle import RunJob, open_run
 from topicscope.ingest.engine.ranges import chosen_numbers
 from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.stages import Shard, Stage
+from topicscope.ingest.models.decoder import decoder_for_job
 from topicscope.ingest.models.devices import check_device, restoring_threads
-from topicscope.ingest.models.local_copy import LocalCopy
-from topicscope.ingest.models.neuron_reader import NeuronReader, longest_passage
-from topicscope.ingest.models.spellings import load_tokenizer
 from topicscope.ingest.models.stored_models import open_mined_model
+from topicscope.ingest.models.tokens import tokens_of
 from topicscope.ingest.verify.interventions import Batch
 from topicscope.ingest.verify.settings import DEFAULT_SAMPLE, VerifySettings
 from topicscope.ingest.verify.verifier import (
@@ -58,20 +57,17 @@ def verify(database: Database, settings: VerifySettings, executor: Executor) -> 
     wanted = _choose(database, model, settings)
     corpus = require_corpus(database, settings.corpus)
     corpus.require_documents("`verify`")
-    tokenizer, longest = (
-        load_tokenizer(checkpoint),
-        min(longest_passage(checkpoint), PASSAGE_TOKENS),
-    )
-    text = read_passages(database, corpus, tokenizer, settings.token_budget, longest, settings.seed)
+    tokens, longest = tokens_of(checkpoint), min(checkpoint.anatomy.window - 1, PASSAGE_TOKENS)
+    text = read_passages(database, corpus, tokens, settings.token_budget, longest, settings.seed)
     if len(text.document_ids) < settings.positions:
         log.warning(
             "The text has passages for only %d of the %d positions.",
             len(text.document_ids),
             settings.positions,
         )
-    verifier = Verifier(LocalCopy(checkpoint, settings.device, NeuronReader))
+    verifier = Verifier(decoder_for_job(checkpoint, settings.device, executor))
 
-    identity = RunIdentity("verify", model, corpus, settings.parameters())
+    identity = RunIdentity("verify", model, corpus, settings.parameters() | tokens.start_parameter)
     with open_run(database, identity, settings.name, executor, repeat_is_latest=False) as job:
         done = stored.verified_neurons(database, job.record)
         missing = [neuron for neuron in wanted if neuron not in done]

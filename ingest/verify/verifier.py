@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from topicscope.ingest.engine.arrays import rows_to_lists, to_flat
 from topicscope.ingest.engine.spool import Tables
+from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import device_lock, in_batches, use_one_thread
 from topicscope.ingest.models.local_copy import LocalCopy
-from topicscope.ingest.models.neuron_reader import NeuronReader
 from topicscope.ingest.verify import interventions
 from topicscope.ingest.verify.interventions import Batch
 from topicscope.solve.effects import Contrasts
@@ -36,27 +36,27 @@ class ScoringShard(NamedTuple):
 
 @dataclass(frozen=True)
 class Verifier:
-    reader: LocalCopy[NeuronReader]
+    decoder: LocalCopy[Decoder]
 
     def __call__(self, shard: TextShard | ScoringShard) -> Tables:
         def compute(_: slice) -> Tables:
             return self._read(shard) if isinstance(shard, TextShard) else self._score(shard)
 
-        with device_lock(self.reader.get().device):
+        with device_lock(self.decoder.get().device):
             [tables] = in_batches(compute, 1, 1)  # For its message when memory runs out.
         return tables
 
     def _read(self, shard: TextShard) -> Tables:
         """One row a neuron: its summed changes, and its highest activations."""
         use_one_thread()
-        reader = self.reader.get()
-        layers = interventions.select_neurons(reader, shard.neurons)
+        decoder = self.decoder.get()
+        layers = interventions.select_neurons(decoder, shard.neurons)
         count = sum(map(len, shard.neurons.values()))
-        sums = np.zeros((count, len(EXPERIMENTS) * reader.checkpoint.residual_size), np.float32)
+        sums = np.zeros((count, len(EXPERIMENTS) * decoder.checkpoint.residual_size), np.float32)
         counts = np.zeros(count, np.int64)
         peaks, tokens = np.empty((count, 0), np.float32), np.empty((count, 0), np.int64)
         for first_token, batch in shard.batches:
-            outcome = interventions.run_experiments(reader, layers, batch)
+            outcome = interventions.run_experiments(decoder, layers, batch)
             sums += outcome.changes.reshape(count, -1)
             counts += outcome.is_tested
             peaks, tokens = highest(
@@ -68,11 +68,11 @@ class Verifier:
 
     def _score(self, shard: ScoringShard) -> Tables:
         """Each run's topics, with their effects as further columns."""
-        reader = self.reader.get()
-        references = interventions.reference_changes(reader)
+        decoder = self.decoder.get()
+        references = interventions.reference_changes(decoder)
         scored = []
         for words, topics in shard.runs:
-            vectors = interventions.word_vectors(reader, *to_flat(words["token_ids"]))
+            vectors = interventions.word_vectors(decoder, *to_flat(words["token_ids"]))
             for batch in topics.to_batches(TOPICS_AT_ONCE):
                 members = pc.index_in(batch["words"].flatten(), words["word"].combine_chunks())
                 offsets = np.cumsum([0, *pc.list_value_length(batch["words"]).to_pylist()])

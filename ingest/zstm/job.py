@@ -10,11 +10,11 @@ from topicscope.ingest.corpora.starter import check_corpus_exists, require_corpu
 from topicscope.ingest.engine.executors import Executor
 from topicscope.ingest.engine.lifecycle import open_run
 from topicscope.ingest.engine.ranges import parse_range
-from topicscope.ingest.mining.job import mine_neurons
-from topicscope.ingest.mining.plan import MiningPlan, plan_mining
-from topicscope.ingest.models.decoder import open_decoder
+from topicscope.ingest.models.decoder import decoder_for_job, open_decoder
 from topicscope.ingest.models.devices import check_device
 from topicscope.ingest.models.stored_models import identify
+from topicscope.ingest.pools.neurons import mine_neurons
+from topicscope.ingest.pools.plan import MiningPlan, plan_mining
 from topicscope.ingest.zstm.settings import ZstmSettings
 from topicscope.ingest.zstm.voting import plan_votes, select_neurons
 from topicscope.solve.selection import select_topics
@@ -32,14 +32,17 @@ def zstm(database: Database, settings: ZstmSettings, executor: Executor) -> pa.T
     check_corpus_exists(database, settings.corpus)
     check_device(settings.device, executor)
     checkpoint = open_decoder(settings.model)
+    decoder = decoder_for_job(checkpoint, settings.device, executor)
     database.prepare()
     corpus = require_corpus(database, settings.corpus)
     corpus.require_documents("zstm")
-    plan = plan_mining(database, checkpoint, corpus, settings, executor, settings.device)
+    plan = plan_mining(database, checkpoint, decoder, corpus, settings, executor)
     votes = plan_votes(plan, settings) if settings.random_share is None else None
     parameters = (
         settings.parameters() | plan.parameters | {"vote_share": votes and votes.vote_share}
     )
+    if votes and votes.opening:
+        parameters["start_tokens"] = votes.opening
     identity = RunIdentity("zstm", identify(database, checkpoint), corpus, parameters)
     with open_run(
         database, identity, settings.name, executor, on_record=plan.store_spellings

@@ -6,7 +6,7 @@ from typing import Annotated
 from topicscope.ingest.engine import settings as common
 from topicscope.ingest.engine.ranges import Range
 from topicscope.ingest.engine.settings import AddedParameter, Option, Parameter
-from topicscope.ingest.mining.settings import MiningSettings
+from topicscope.ingest.pools.settings import MiningSettings
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.neurons import MAX_NEURONS
 

@@ -1,25 +1,23 @@
 """The first half of `zstm`: the model reads a corpus, and its tokens choose the neurons to mine."""
 
-import gc
 import logging
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from tokenizers import Tokenizer
 
 from topicscope.ingest.corpora.sampling import Sample, sample_documents
 from topicscope.ingest.engine.arrays import rows_to_lists, to_flat
 from topicscope.ingest.engine.lifecycle import RunJob
 from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.stages import Job, Shard, Stage
-from topicscope.ingest.mining.plan import MiningPlan
+from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import restoring_threads, use_one_thread
 from topicscope.ingest.models.local_copy import LocalCopy
-from topicscope.ingest.models.spellings import load_tokenizer
+from topicscope.ingest.pools.plan import MiningPlan
 from topicscope.ingest.zstm.settings import ZstmSettings
-from topicscope.ingest.zstm.voter import Voter
+from topicscope.ingest.zstm.voter import count_votes
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.identity import fingerprint
 from topicscope.warehouse.tables import votes as stored
@@ -39,10 +37,14 @@ class VotePlan:
     """The text that will vote, and the votes that a neuron needs."""
 
     plan: MiningPlan
-    tokenizer: Tokenizer
     sample: Sample
     votes_per_token: int
     vote_share: float
+
+    @property
+    def opening(self) -> list[int]:
+        """As in the paper, a document has a start token only if the model cannot do without."""
+        return self.plan.tokens.required_start
 
     @property
     def cache_key(self) -> str:
@@ -50,18 +52,19 @@ class VotePlan:
         plan = self.plan
         read = self.sample.positions.tolist(), self.sample.tokens.tolist()
         model = plan.checkpoint.model.weights_hash, plan.checkpoint.model.setup_hash
-        return fingerprint(model, plan.corpus.fingerprint, read, self.votes_per_token)
+        return fingerprint(
+            model, plan.corpus.fingerprint, read, self.votes_per_token, *self.opening
+        )
 
     def passes(self, votes: np.ndarray) -> np.ndarray:
         return votes > self.vote_share * len(self.sample)
 
 
 def plan_votes(plan: MiningPlan, settings: ZstmSettings) -> VotePlan:
-    tokenizer = load_tokenizer(plan.checkpoint)
     sample = sample_documents(
         plan.database,
         plan.corpus,
-        lambda texts: [len(ids) for ids in _encode(tokenizer, texts)],
+        lambda texts: list(map(len, plan.tokens.encode(texts))),
         token_budget=settings.token_budget or None,
         seed=plan.settings.seed,
         max_tokens=settings.max_tokens,
@@ -75,7 +78,7 @@ def plan_votes(plan: MiningPlan, settings: ZstmSettings) -> VotePlan:
     elif vote_share * len(sample) >= sample.total_tokens:
         raise _no_neuron_selected(vote_share, sample.total_tokens / len(sample))
     sample.announce(plan.corpus)
-    return VotePlan(plan, tokenizer, sample, settings.votes_per_token, vote_share)
+    return VotePlan(plan, sample, settings.votes_per_token, vote_share)
 
 
 def select_neurons(job: RunJob, voting: VotePlan) -> np.ndarray:
@@ -84,7 +87,6 @@ def select_neurons(job: RunJob, voting: VotePlan) -> np.ndarray:
     shape = (checkpoint.layers, checkpoint.residual_size)
     known = stored.read_votes(job.database, run, voting.cache_key)
     votes = np.reshape(known, shape) if known else _count_votes(job, voting).reshape(shape)
-    gc.collect()  # The model that voted is held by cycles, and mining loads its own.
     is_selected = voting.passes(votes)
     layers, neurons = np.indices(shape)
     columns = {"layer": layers, "neuron": neurons, "votes": votes, "is_selected": is_selected}
@@ -107,30 +109,30 @@ def _count_votes(job: Job, voting: VotePlan) -> np.ndarray:
     plan = voting.plan
 
     def token_ids(part: Sample) -> list[list[int]]:
-        documents = _encode(voting.tokenizer, part.texts(plan.database, plan.corpus))
-        return [ids[:count] for ids, count in zip(documents, part.tokens, strict=True)]
+        documents = plan.tokens.encode(part.texts(plan.database, plan.corpus))
+        return [each.ids[:count] for each, count in zip(documents, part.tokens, strict=True)]
 
     shards = [
         Shard(str(index), partial(token_ids, part), part.total_tokens)
         for index, part in enumerate(voting.sample.parts(TOKENS_PER_SHARD))
     ]
-    voter = LocalCopy(plan.checkpoint, plan.device, Voter)
-    stage = Stage("Voting", shards, partial(_vote, voter, voting.votes_per_token))
+    stage = Stage(
+        "Voting", shards, partial(_vote, plan.decoder, voting.opening, voting.votes_per_token)
+    )
     with restoring_threads():
         job.run(stage)
     return np.sum([to_flat(tables["layers"]["votes"])[0] for tables in job.partials(stage)], axis=0)
 
 
-def _vote(voter: LocalCopy[Voter], votes_per_token: int, documents: list[list[int]]) -> Tables:
+def _vote(
+    decoder: LocalCopy[Decoder],
+    opening: list[int],
+    votes_per_token: int,
+    documents: list[list[int]],
+) -> Tables:
     use_one_thread()
-    votes = voter.get().votes(documents, votes_per_token)
+    votes = count_votes(decoder.get(), documents, opening, votes_per_token)
     return {"layers": pa.table({"votes": rows_to_lists(votes)})}
-
-
-def _encode(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
-    return [
-        encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-    ]
 
 
 def _no_neuron_selected(vote_share: float, most: float) -> TopicscopeError:

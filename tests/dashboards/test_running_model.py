@@ -12,7 +12,7 @@ import transformers
 from tests import planting
 from tests.dashboards.conftest import parameters
 from topicscope.ingest.models import checkpoints
-from topicscope.ingest.probes.results import details
+from topicscope.warehouse.results import details
 
 TEXT = " owl hawk tax"
 

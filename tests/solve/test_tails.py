@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from topicscope.ingest.models.checkpoints import open_checkpoint
 from topicscope.ingest.models.decoder import Decoder
-from topicscope.ingest.models.paths import path_outputs
-from topicscope.ingest.models.unembedding import OnDevice, Screened, Tiled
+from topicscope.ingest.pools.paths import path_outputs, unembedding_of
+from topicscope.ingest.pools.unembedding import OnDevice, Screened, Tiled
 from topicscope.solve import tails
 from topicscope.warehouse.neurons import QUANTILE_LEVELS
 
@@ -64,7 +64,7 @@ def test_logits_that_bfloat16_cannot_tell_apart(route, width, size):
 
 def test_screening_a_real_model_loses_no_token():
     decoder = Decoder(open_checkpoint("distilbert/distilgpt2"), torch.device("cpu"))
-    weights = decoder.unembedding()
+    weights = unembedding_of(decoder)
     outputs = torch.cat([path_outputs(decoder, path, 2, np.arange(8)) for path in ("hi-i", "lo-c")])
     exact = (outputs.double() @ weights.double().T).sort().values.numpy()
     found = Screened(weights).tails(outputs, 900)

@@ -17,7 +17,7 @@ from topicscope.warehouse.rows import Row
 from topicscope.warehouse.tables.attention import add_topic_weights, choose_topic_set
 
 if TYPE_CHECKING:
-    from topicscope.ingest.probes.received_attention import Encoder
+    from topicscope.ingest.attention.received_attention import Encoder
 
 MAX_LETTERS = 2_000
 TINTS = {"attention": COLOURS[0], "lda": COLOURS[4], "nmf": COLOURS[2]}
@@ -77,13 +77,13 @@ def _strip(weights: Result, columns: list[str]) -> Html:
 
 @st.cache_data(max_entries=50, show_spinner="Reading the sentence")
 def _received(source: str, weights_hash: str, text: str, layer: int) -> pa.Table:
-    from topicscope.ingest.probes.received_attention import received_attention
+    from topicscope.ingest.attention.received_attention import received_attention
 
     return received_attention(_encoder(source, weights_hash), text, layer)
 
 
 @st.cache_resource(max_entries=1, show_spinner="Loading the model")
 def _encoder(source: str, weights_hash: str) -> "Encoder":
-    from topicscope.ingest.probes.received_attention import load_model
+    from topicscope.ingest.attention.received_attention import load_model
 
     return load_model(source, weights_hash=weights_hash)

@@ -18,9 +18,9 @@ from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.attention import job as attention_job
 from topicscope.ingest.attention.encoder import Encoder
 from topicscope.ingest.attention.read_attention import AttentionReader
+from topicscope.ingest.attention.received_attention import load_model
 from topicscope.ingest.corpora.starter import require_corpus
 from topicscope.ingest.engine.executors import LocalExecutor
-from topicscope.ingest.probes.received_attention import load_model
 
 WORDS = sum(map(len, THEMES.values()))
 CONTENT = [

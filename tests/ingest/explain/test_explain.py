@@ -9,26 +9,23 @@ import pyarrow as pa
 import pytest
 import torch
 from scipy import stats
-from tokenizers import Tokenizer, decoders, models
 
-from tests.plain import predict_plainly
+from tests.plain import blocks_and_mlp_outputs, predict_plainly
 from tests.snapshots import column, stored_rows
 from tests.tiny_models import (
     SMALL,
     THEMES,
     add_themed_corpus,
+    all_bytes_tokenizer,
     byte_level_tokenizer,
     random_decoder,
+    save_chat_model,
     save_decoder,
 )
 from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.engine.executors import LocalExecutor
 from topicscope.ingest.explain import activations as reading
 from topicscope.ingest.explain import explainer, inputs, text
-from topicscope.ingest.models.architectures import ARCHITECTURES
-from topicscope.ingest.models.checkpoints import open_checkpoint
-from topicscope.ingest.models.neuron_reader import NeuronReader
-from topicscope.ingest.models.sampler import Sampler
 
 pytest_plugins = ["tests.scoring_fixtures"]
 
@@ -41,8 +38,7 @@ def frame(warehouse, query):
 
 
 def mlp_output(model, layer):
-    names = ARCHITECTURES[model.config.model_type]
-    return model.base_model.get_submodule(f"{names.blocks}.{layer}.{names.mlp_output}")
+    return blocks_and_mlp_outputs(model)[1][layer]
 
 
 @torch.no_grad()
@@ -136,7 +132,7 @@ def test_stored_figures_equal_plain_transformers(counted, tmp_path, model_type, 
             assert row.activation == pytest.approx(peak, rel=2e-3)
 
     written = mlp_output(model, 2).weight.detach()
-    norm = model.base_model.get_submodule(ARCHITECTURES[model_type].final_norm)
+    norm = model.transformer.ln_f if model_type == "gpt2" else model.model.norm
     written = written - written.mean(dim=1, keepdim=True) if model_type == "gpt2" else written.T
     logits = ((written * norm.weight) @ model.lm_head.weight.T).detach().numpy()
     assert neurons.logit_spread.to_numpy() == pytest.approx(logits.std(axis=1), rel=1e-4)
@@ -150,13 +146,6 @@ def test_stored_figures_equal_plain_transformers(counted, tmp_path, model_type, 
         scores = stats.zscore(logits[row.neuron]) * (1 if row.polarity == "pos" else -1)
         expected = np.mean([scores[tokens == f" {word}"] for word in row.words])  # Sub-words.
         assert row.strength == pytest.approx(expected, abs=1e-3)
-
-
-def test_a_model_that_always_starts_alike_gets_other_openings(tmp_path):
-    save_decoder(tmp_path)
-    reader = NeuronReader(open_checkpoint(tmp_path), torch.device("cpu"))
-    sampler = Sampler(reader, range(1, reader.checkpoint.token_count))
-    assert sampler.write(np.full((2, 2), 0.5), np.array([8, 9])).tolist() == [[8, 0], [9, 0]]
 
 
 def test_tokens_alone_and_set_into_text_equal_passes_of_their_own(counted, tmp_path, monkeypatch):
@@ -309,12 +298,12 @@ def test_bad_input_gets_one_line_and_no_run(counted, cli, tiny_gpt2, flags, mess
     assert column(counted, "from runs") == []
 
 
-def test_a_model_with_no_start_token_is_explained_with_a_warning(counted, cli, tmp_path, caplog):
-    save_decoder(tmp_path / "model", bos_token_id=None, eos_token_id=None)
+def test_a_model_with_no_start_token_is_explained(counted, cli, tmp_path):
+    save_chat_model(tmp_path / "model", all_bytes_tokenizer([]), None, pad_token=None)
     flags = ["--reference", "themes", "--token-budget", 300, "--layers", 0, "--format", "json"]
     [row] = json.loads(cli("explain", tmp_path / "model", *flags).out)
     assert (row["run"], row["neurons"]) == ("explain-model", 40)
-    assert "names no start token" in caplog.text
+    assert column(counted, "select parameters ->> 'start_tokens' from runs") == ["[]"]
 
 
 @pytest.mark.parametrize(
@@ -324,10 +313,3 @@ def test_a_fifth_of_the_tokens_is_held_out_however_uneven_the_documents(lengths,
     documents = np.repeat(np.arange(len(lengths)), lengths)
     passages = text._hold_out(pa.table({"token_ids": [[1] * 64] * len(documents)}), documents)
     assert sum(passages["is_held_out"].to_pylist()) == held_out
-
-
-def test_written_bytes_that_make_no_character_are_marked():
-    tokens = {"<0x0A>": 0, "<0xE2>": 1, "owl": 2}
-    tokenizer = Tokenizer(models.BPE(tokens, [], byte_fallback=True))
-    tokenizer.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Fuse()])
-    assert text._pieces(tokenizer, [2, 0, 1, 2, 2]) == ["owl", "\n", "", "\ufffd owl", "owl"]

@@ -94,7 +94,7 @@ def test_layer_share_counts_the_layers_other_neurons(mined):
 
 @pytest.fixture
 def with_stop_topics(mined, tiny_gpt2, monkeypatch):
-    monkeypatch.setattr("topicscope.ingest.mining.statistics.MIN_TOPICS_FOR_STOP_RULE", 10)
+    monkeypatch.setattr("topicscope.ingest.pools.statistics.MIN_TOPICS_FOR_STOP_RULE", 10)
     rule = {"frequent_word_share": 0.06, "max_frequent_words": 2}
     mined.mine(tiny_gpt2, "themes", paths="hi-c", random_pools=200, name="stop", **SMALL | rule)
     return mined

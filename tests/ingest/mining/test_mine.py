@@ -12,8 +12,8 @@ from tests import plain, tiny_models
 from tests.tiny_models import SMALL, SMALL_FLAGS, add_themed_corpus, save_decoder
 from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.engine.spool import Spool
-from topicscope.ingest.mining import miner
-from topicscope.ingest.mining.projector import Projector
+from topicscope.ingest.pools import miner
+from topicscope.ingest.pools.projector import Projector
 
 QUICK = {**SMALL, "random_pools": 0}
 NEURON = "path, layer, neuron, polarity"

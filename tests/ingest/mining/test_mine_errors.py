@@ -65,7 +65,7 @@ def test_weights_that_are_not_numbers_are_refused(mined, cli, tiny_gpt2, tmp_pat
         (lambda folder: edit_config(folder, vocab_size=9), "do not match its config.json"),
         (lambda folder: (folder / "config.json").unlink(), "no readable config.json"),
         (lambda folder: (folder / "model.safetensors").unlink(), "lacks weight files"),
-        (lambda folder: (folder / "model.safetensors").write_text("cut short"), "Cannot read"),
+        (lambda folder: (folder / "model.safetensors").write_text("cut short"), "Could not load"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "has no tokeniser"),
     ],
 )
@@ -117,7 +117,7 @@ def test_a_cached_model_is_used_when_the_hub_is_silent(monkeypatch):
     cached = open_checkpoint("distilgpt2")
     monkeypatch.setattr(huggingface_hub, "model_info", stall)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-    assert open_checkpoint("distilgpt2") == cached
+    assert vars(open_checkpoint("distilgpt2")) == vars(cached)
 
 
 def test_a_job_does_not_wait_for_ever_on_the_callers_own_connection(mined, tiny_gpt2, monkeypatch):

@@ -14,10 +14,9 @@ from safetensors.torch import load_file, save_file
 
 from tests.tiny_models import GEMMA, GROUPED, save_decoder
 from topicscope import TopicscopeError
-from topicscope.ingest.models import anatomy, decoder
-from topicscope.ingest.models.decoder import CPU, open_decoder
-from topicscope.ingest.models.hooked_model import HookedModel
-from topicscope.ingest.models.language_model import load_language_model
+from topicscope.ingest.models.decoder import Decoder, open_decoder
+from topicscope.ingest.models.devices import CPU
+from topicscope.ingest.models.writing import write
 
 COMMIT = "0123456789" * 4
 
@@ -42,7 +41,7 @@ def test_a_tied_checkpoint_with_only_the_head_has_that_as_its_embeddings(tiny_gp
     edit_weights(folder, lambda w: w.update({"lm_head.weight": w.pop("transformer.wte.weight")}))
     tokens = torch.tensor([[0, 5, 9]])
     expected = transformers.AutoModel.from_pretrained(tiny_gpt2)(tokens).last_hidden_state
-    found = load_language_model(open_decoder(folder), CPU).body(tokens).last_hidden_state
+    found = Decoder(open_decoder(folder), CPU).outputs(tokens)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
 
@@ -55,18 +54,47 @@ def test_sizes_that_the_config_leaves_out_are_transformers_own(tmp_path):
     assert (checkpoint.layers, checkpoint.mlp_size) == (12, 64)
 
 
-def test_the_text_model_inside_a_larger_one_is_taken(tmp_path):
-    vision = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2, "image_size": 32}
-    config = transformers.Gemma3Config(
-        text_config=GEMMA | {"vocab_size": 400}, vision_config=vision, mm_tokens_per_image=4
-    )
-    model = transformers.AutoModelForCausalLM.from_config(config).eval()
-    torch.nn.init.normal_(model.get_input_embeddings().weight)
+VISION = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2, "image_size": 32}
+ROPE = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [1, 1, 0]}
+LARGER = {
+    "gemma3": (GEMMA, VISION | {"num_hidden_layers": 1}, {"mm_tokens_per_image": 4}),
+    "llava": (GROUPED | {"model_type": "llama"}, VISION | {"num_hidden_layers": 2}, {}),
+    "mistral3": (
+        GROUPED | {"model_type": "mistral", "head_dim": 4},
+        VISION | {"model_type": "pixtral", "num_hidden_layers": 1},
+        {},
+    ),
+    "qwen2_5_vl": (
+        GROUPED | {"rope_parameters": ROPE},
+        {
+            "hidden_size": 8,
+            "intermediate_size": 8,
+            "num_heads": 2,
+            "depth": 1,
+            "out_hidden_size": 16,
+        },
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", LARGER)
+@torch.no_grad()
+def test_the_text_model_inside_a_larger_one_is_taken(tmp_path, kind):
+    text, vision, more = LARGER[kind]
+    text = text | {"vocab_size": 400, "bos_token_id": 0, "eos_token_id": 0}
+    config = transformers.AutoConfig.for_model(kind, text_config=text, vision_config=vision, **more)
+    model = transformers.AutoModelForImageTextToText.from_config(config).eval()
+    for parameter in model.parameters():
+        parameter.normal_(0, 0.3)
     save_decoder(tmp_path, model=model)
     checkpoint = open_decoder(tmp_path)
     assert (checkpoint.layers, checkpoint.mlp_size, checkpoint.token_count) == (3, 40, 400)
-    expected = model(torch.tensor([[2, 5, 9]])).logits[0, -1].log_softmax(dim=0)
-    torch.testing.assert_close(HookedModel(checkpoint, CPU).next_token([5, 9]), expected)
+    decoder = Decoder(checkpoint, CPU)
+    [written] = write(decoder, [[0, 5, 9]], 3, lambda _, logits: logits.argmax(dim=1)).tolist()
+    expected = model(torch.tensor([[0, 5, 9, *written]])).logits[0].log_softmax(dim=1)
+    torch.testing.assert_close(decoder.next_token([5, 9]), expected[2])
+    assert written == expected[2:-1].argmax(dim=1).tolist()
 
 
 @pytest.mark.parametrize(
@@ -115,20 +143,20 @@ NAME = "transformer.h.2.mlp.c_fc.weight"
 def test_weights_that_would_be_used_wrongly_are_refused(folder, edit, cause):
     edit_weights(folder, edit)
     with pytest.raises(TopicscopeError, match=cause):
-        open_decoder(folder)
+        Decoder(open_decoder(folder), CPU)
 
 
 def test_a_gemma_that_calls_itself_llama_is_refused(tmp_path):
     save_decoder(tmp_path, "gemma2")
     edit_config(tmp_path, model_type="llama")
     with pytest.raises(TopicscopeError, match=r"no place for .*post_feedforward_layernorm"):
-        open_decoder(tmp_path)
+        Decoder(open_decoder(tmp_path), CPU)
 
 
 def test_a_decoder_that_attends_to_later_tokens_is_refused(tmp_path):
     save_decoder(tmp_path, "gemma3_text", use_bidirectional_attention=True)
     with pytest.raises(TopicscopeError, match="attends to later tokens"):
-        open_decoder(tmp_path)
+        Decoder(open_decoder(tmp_path), CPU)
 
 
 def test_a_model_too_large_for_memory_is_refused_with_its_size(tmp_path, monkeypatch):
@@ -137,18 +165,28 @@ def test_a_model_too_large_for_memory_is_refused_with_its_size(tmp_path, monkeyp
     vars(checkpoint)["_anatomy"] = replace(checkpoint.anatomy, parameters=7_000_000_000)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=16e9))
     with pytest.raises(TopicscopeError, match=r"needs 28\.0 GB .* this machine has 16\.0 GB"):
-        load_language_model(checkpoint, CPU)
+        Decoder(checkpoint, CPU)
 
 
-def test_a_model_is_examined_once_until_its_files_change(folder, monkeypatch):
-    open_decoder(folder)
+def test_a_missing_package_is_named_and_not_remembered(folder, monkeypatch):
+    def lacking(*_, **__):
+        raise ImportError("GPT2 requires the timm library")
+
     with monkeypatch.context() as patch:
-        patch.delattr(anatomy, "_skeleton")
-        patch.delattr(decoder, "_examine")
-        open_decoder(folder)
-    edit_weights(folder, lambda weights: weights.pop(NAME))
-    with pytest.raises(TopicscopeError, match="lack"):
-        open_decoder(folder)
+        patch.setattr(transformers.AutoModelForCausalLM, "from_config", lacking)
+        with pytest.raises(TopicscopeError, match=r"needs another package: .*timm"):
+            open_decoder(folder)
+    assert open_decoder(folder).layers == 3
+
+
+@pytest.mark.parametrize("command", [["trace", "owl"], ["explain", "--reference", "themes"]])
+def test_running_out_of_memory_while_loading_is_one_line(mined, cli, folder, monkeypatch, command):
+    def exhausted(*_):
+        raise RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB)")
+
+    monkeypatch.setattr(torch.nn.Module, "to", exhausted)
+    outcome = cli(command[0], folder, *command[1:])
+    assert outcome.code == 1 and "ran out of memory" in outcome.err and outcome.err.count("\n") == 1
 
 
 @pytest.mark.parametrize("cached_as", ["gpt2", "openai-community--gpt2"])

@@ -1,7 +1,6 @@
 """Tiny random decoders of many families, against transformers' own forward pass."""
 
 from copy import deepcopy
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,14 +10,13 @@ from transformers import AutoModelForCausalLM
 
 from tests import plain
 from tests.tiny_models import CONFIGS, MORE_CONFIGS, SMALL_FLAGS, random_decoder, save_decoder
-from topicscope.ingest.models import language_model, layouts
-from topicscope.ingest.models.architectures import ARCHITECTURES, LLAMA
-from topicscope.ingest.models.decoder import CPU, Decoder, has_fast_path, open_decoder
-from topicscope.ingest.models.hooked_model import HookedModel
-from topicscope.ingest.models.neuron_hooks import removing
-from topicscope.ingest.models.neuron_reader import ForwardPass, NeuronReader
-from topicscope.ingest.models.paths import path_outputs
-from topicscope.ingest.models.sampler import TEMPERATURE, Sampler
+from topicscope.ingest.models import layouts
+from topicscope.ingest.models.decoder import Decoder, open_decoder
+from topicscope.ingest.models.devices import CPU
+from topicscope.ingest.models.edits import editing, removing
+from topicscope.ingest.models.forward_pass import ForwardPass
+from topicscope.ingest.models.writing import write, write_passages
+from topicscope.ingest.pools.paths import path_outputs, unembedding_of
 from topicscope.warehouse.neurons import NEURON_PATHS
 
 pytest_plugins = ["tests.scoring_fixtures"]
@@ -32,7 +30,7 @@ class Family:
         self.name = name
         self.model = save_decoder(folder, name, **config)
         self.checkpoint = open_decoder(folder)
-        self.reader = NeuronReader.shared(self.checkpoint, CPU)
+        self.decoder = Decoder(self.checkpoint, CPU)
 
     @torch.no_grad()
     def run(self, tokens, change=lambda layer, values: None):
@@ -64,17 +62,16 @@ def assert_close(ours, theirs):
 
 
 def assert_paths_equal(family, neuron=7):
-    decoder = Decoder(family.checkpoint, CPU)
+    decoder = family.decoder
     for path in NEURON_PATHS:
         for layer in range(3):
             outputs = path_outputs(decoder, path, layer, np.array([2, neuron]))
-            ours = decoder.head.capped(outputs[1] @ decoder.unembedding().T)
+            ours = decoder.head.capped(outputs[1] @ unembedding_of(decoder).T)
             assert_close(ours, plain.path_logits(family.model, path, layer, neuron))
 
 
 def test_each_takes_the_quickest_way_that_suits_it(family):
-    assert has_fast_path(family.checkpoint) == (family.name in ARCHITECTURES)
-    assert family.reader.layout == SLOWER_LAYOUTS.get(family.name, "packed")
+    assert family.decoder.layout == SLOWER_LAYOUTS.get(family.name, "packed")
     is_gated = family.name not in ("gpt2", "gpt_neox", "phi", "opt", "gpt_neo", "bloom")
     assert family.checkpoint.anatomy.is_gated == is_gated
 
@@ -85,21 +82,23 @@ def test_logits_on_every_path(family):
 
 def test_a_centred_direction_is_that_of_the_logits_less_their_biases(family):
     """With every bias at 0, each norm only divides, and any cap is undone."""
-    decoder, model = Decoder(family.checkpoint, CPU), deepcopy(family.model)
+    decoder, model = family.decoder, deepcopy(family.model)
     for name, parameter in model.named_parameters():
         parameter.data *= not name.endswith("bias")
     logits = plain.path_logits(model, "hi-i", 1, 7)
     cap = getattr(model.config, "final_logit_softcapping", None)
     expected = functional.normalize((logits / cap).atanh() if cap else logits, dim=0)
-    mined = path_outputs(decoder, "hi-i", 1, np.array([7]), centered=True) @ decoder.unembedding().T
-    probed = HookedModel(family.checkpoint, CPU).direct_logits([1], [7])
+    mined = (
+        path_outputs(decoder, "hi-i", 1, np.array([7]), centered=True) @ unembedding_of(decoder).T
+    )
+    probed = decoder.head.direct_logits(decoder.directions(1, [7]))
     assert_close(functional.normalize(torch.cat([mined, probed])), expected.expand(2, -1))
 
 
 def test_activations_on_text_and_on_tokens_set_into_it(family, monkeypatch):
     monkeypatch.setattr(layouts, "BATCH_ROWS", 12)
     monkeypatch.setattr(layouts, "MASKED_LENGTH", 6)
-    forward = ForwardPass(family.reader, PASSAGES)
+    forward = ForwardPass(family.decoder, PASSAGES)
     forward.substitute(np.array([9, 0, 4, 4, 5]), np.array([60, 61, 62, 63, 64]))
     found = []
     for layer in range(3):
@@ -115,36 +114,64 @@ def test_changing_a_neuron_at_one_position(family):
     def add(layer, values):
         values[3, 7] += 1.5 * (layer == 1)
 
-    reader = family.reader
-    forward = ForwardPass(reader, PASSAGES)
+    decoder = family.decoder
+    forward = ForwardPass(decoder, PASSAGES)
     for layer in range(3):
         forward.run_block(layer)
         if layer == 1:
-            forward.branch(torch.tensor([9]), 1.5 * reader.output_weights(1, [7]))
+            forward.branch(torch.tensor([9]), 1.5 * decoder.output_weights(1, [7]))
     before, after = family.run(PASSAGES[2])[1][2], family.run(PASSAGES[2], add)[1][2]
     if cap := getattr(family.model.config, "final_logit_softcapping", None):
         before, after = (cap * (logits / cap).atanh() for logits in (before, after))
-    assert_close(forward.output_changes()[0] @ reader.head.unembedding().T, after - before)
+    assert_close(forward.output_changes()[0] @ decoder.head.unembedding().T, after - before)
 
 
 def test_sampling(family):
     uniforms = np.random.default_rng(0).random((4, 8))
-    written = torch.tensor(Sampler(family.reader, [0, 7]).write(uniforms, np.arange(10, 14)))
+    beginnings = [[], [5], [9, 40, 7], []]
+    written = write_passages(family.decoder, [0], beginnings, uniforms, 0.9, is_exact=True)
     with torch.no_grad():
-        logits = family.model(functional.pad(written, (1, 0))).logits[:, :-1] / TEMPERATURE
-    totals = logits.index_fill(2, torch.tensor([0, 7]), -torch.inf).softmax(2).cumsum(2)
-    assert written.tolist() == (totals < 1 - torch.tensor(uniforms)[..., None]).sum(2).tolist()
+        logits = family.model(functional.pad(torch.tensor(written), (1, 0))).logits[:, :-1] / 0.9
+    totals = logits.index_fill(2, torch.tensor([0]), -torch.inf).softmax(2).cumsum(2)
+    drawn = (totals < 1 - torch.tensor(uniforms)[..., None]).sum(2).tolist()
+    assert written.tolist() == [a + b[len(a) :] for a, b in zip(beginnings, drawn, strict=True)]
+
+
+def test_rounding_changes_few_first_tokens(family):
+    uniforms = np.random.default_rng(0).random((40, 3))
+    exact, rounded = (
+        write_passages(family.decoder, [0], [[5]] * 40, uniforms, 0.3, is_exact=is_exact)
+        for is_exact in (True, False)
+    )
+    assert (exact[:, 1] == rounded[:, 1]).mean() > 0.5
+
+
+def test_gradients_reach_the_neurons(family):
+    def slopes(model, logits):
+        seen = []
+        with editing(model, lambda _, values: seen.append(values.requires_grad_()) or values):
+            return torch.autograd.grad(logits(torch.tensor([[0, 5, 9]]))[0, -1, 7], seen)
+
+    ours = family.decoder
+    found = slopes(ours.model, lambda tokens: ours.head.logits(ours.outputs(tokens)))
+    assert_close(found, slopes(family.model, lambda tokens: family.model(tokens).logits))
 
 
 def test_the_whole_model_with_a_neuron_removed(family):
     def remove(layer, values):
         values[:, 7] *= layer != 1
 
-    model = HookedModel(family.checkpoint, CPU)
+    model = family.decoder
     is_removed = torch.zeros(3, family.checkpoint.mlp_size, dtype=torch.bool)
     is_removed[1, 7] = True
     prompts = [[5, 9], [50, 3]]
-    written = model.generate(prompts, 3, lambda shares: shares.argmax(1), removing(is_removed))
+    written = write(
+        model,
+        [[0, *each] for each in prompts],
+        3,
+        lambda _, logits: logits.argmax(1),
+        removing(is_removed),
+    ).tolist()
     for prompt, rest in zip(prompts, written, strict=True):
         expected = family.run(prompt + rest, remove)[1].log_softmax(dim=1)
         assert rest == expected[1:-1].argmax(dim=1).tolist()
@@ -152,32 +179,25 @@ def test_the_whole_model_with_a_neuron_removed(family):
 
 
 @pytest.mark.parametrize("name", ["gemma2", "olmo2", "granite", "opt", "phi"])
-def test_a_large_model_stays_in_its_stored_precision(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(language_model, "MAX_FLOAT32_PARAMETERS", 0)
+def test_a_large_model_gives_the_figures_of_float32(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("topicscope.ingest.models.decoder.MAX_COPIED_PARAMETERS", 0)
     family = Family(tmp_path, name, model=random_decoder(name, 300).bfloat16())
-    hooked = HookedModel(family.checkpoint, CPU).next_token([5, 9])
-    assert family.reader.model.mlp_output(0).weight.dtype == torch.bfloat16
-    family.model.float()
+    assert family.decoder.mlp_outputs[0].weight.dtype == torch.bfloat16
+    family.model = AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.float32)
     assert_paths_equal(family)
-    # How far bfloat16 strays from float32 depends on the processor, so the oracle runs in it too.
-    family.model = AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.bfloat16)
-    expected = family.run([5, 9])[1][-1].float().log_softmax(dim=0)
-    torch.testing.assert_close(hooked, expected, atol=0.05, rtol=0)
+    assert_close(family.decoder.next_token([5, 9]), family.run([5, 9])[1][-1].log_softmax(dim=0))
 
 
-@pytest.mark.parametrize(
-    ("name", "entry", "config"),
-    [
-        ("gemma2", replace(LLAMA, activation_setting="hidden_activation"), {"sliding_window": 9}),
-        ("granite", LLAMA, {"logits_scaling": 1}),
-        ("llama", LLAMA, {"hidden_act": "relu2"}),
-    ],
-)
-def test_a_fast_path_that_is_wrong_is_not_taken(tmp_path, monkeypatch, name, entry, config):
-    monkeypatch.setitem(ARCHITECTURES, name, entry)
-    family = Family(tmp_path, name, **config)
-    assert not has_fast_path(family.checkpoint)
-    assert_paths_equal(family)
+@pytest.mark.parametrize("name", ["mistral", "gemma2", "gpt_neo"])
+def test_a_text_longer_than_a_sliding_window_is_read(warehouse, tmp_path, name):
+    family = Family(tmp_path, name, **{"window_size" if name == "gpt_neo" else "sliding_window": 4})
+    text = " owl hawk tax rain snow piano oven sail crow"
+    ids = family.decoder.tokens.ids(text)
+    activations, logits = family.run(ids)
+    forward = ForwardPass(family.decoder, [ids])
+    assert_close(torch.stack(list(map(forward.run_block, range(3))), dim=1), activations)
+    found = warehouse.trace(tmp_path, text)["probability"][0].as_py()
+    assert found == pytest.approx(logits[-1].softmax(dim=0).max().item(), rel=1e-3)
 
 
 def test_every_command_takes_a_family_without_code_of_ours(counted, cli, tmp_path):
@@ -189,7 +209,7 @@ def test_every_command_takes_a_family_without_code_of_ours(counted, cli, tmp_pat
         ["verify", folder, *corpus, "--token-budget", 300, "--positions", 4],
         ["zstm", folder, *corpus, *SMALL_FLAGS, "-k", 2, "--token-budget", 200],
         ["explain", folder, "--reference", "themes", "--token-budget", 400, "--pool-size", 9, *few],
-        ["trace", folder, "owl hawk"],
+        ["trace", folder, "owl hawk", "--by", "write"],
         ["trace", folder, "owl hawk", "--next", "crow"],
         ["find", folder, "owl", "hawk"],
         ["ablate", folder, "owl", "hawk", *corpus],

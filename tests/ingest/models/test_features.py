@@ -12,10 +12,12 @@ from torch.nn import functional
 
 from tests.tiny_models import byte_level_tokenizer, save_decoder
 from topicscope import TopicscopeError
-from topicscope.ingest.models.decoder import CPU, open_decoder
+from topicscope.ingest.models.decoder import Decoder, open_decoder
+from topicscope.ingest.models.devices import CPU
 from topicscope.ingest.models.features import open_features
-from topicscope.ingest.models.hooked_model import FeatureModel, HookedModel
-from topicscope.ingest.models.neuron_reader import ForwardPass, NeuronReader
+from topicscope.ingest.models.forward_pass import ForwardPass
+from topicscope.ingest.probes.feature_probe import FeatureProbe
+from topicscope.ingest.probes.probe import Probe
 
 QUICK = {"reference": "themes", "token_budget": 1_000, "pool_size": 100, "topic_size": 4}
 COUNT = 60  # More than the tiny models have neurons.
@@ -127,13 +129,13 @@ def test_each_hook_reads_its_own_place(tmp_path):
         module.register_forward_hook(lambda module, _, output: seen.update({module: output[0, 1:]}))
     model(torch.tensor([[0, 5, 9, 40]]))
     checkpoint = open_decoder(tmp_path / "model")
-    forward = ForwardPass(NeuronReader(checkpoint, CPU), [[5, 9, 40]])
+    forward = ForwardPass(Decoder(checkpoint, CPU), [[5, 9, 40]])
     forward.run_block(0), forward.run_block(1)
-    hooked = HookedModel(checkpoint, CPU)
+    probe = Probe(checkpoint)
     for hook, module in places.items():
         features = open_features(saelens(tmp_path / "sae", hook), checkpoint)
         torch.testing.assert_close(forward.at_hook(features.hook), seen[module], atol=1e-4, rtol=0)
-        found = FeatureModel(hooked, features).activations([[5, 9, 40]])[1][:, 0]
+        found = FeatureProbe(probe, tmp_path / "sae").activations([[5, 9, 40]])[1][:, 0]
         torch.testing.assert_close(found, relu(seen[module])[1:], atol=1e-3, rtol=0)
 
 

@@ -6,12 +6,10 @@ import transformers
 from tests import plain
 from tests.tiny_models import save_decoder
 from topicscope import TopicscopeError
-from topicscope.ingest.models import language_model
 from topicscope.ingest.models.checkpoints import open_checkpoint
 from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import in_batches, pick_device
-from topicscope.ingest.models.one_position import OwnBlocks
-from topicscope.ingest.models.paths import path_outputs
+from topicscope.ingest.pools.paths import path_outputs, unembedding_of
 from topicscope.warehouse.neurons import NEURON_PATHS
 
 NEURONS = np.array([0, 7, 15])
@@ -26,8 +24,7 @@ def load(source):
 
 
 def assert_paths_equal(decoder, model, layers, tolerance=2e-5):
-    assert isinstance(decoder.blocks, OwnBlocks)
-    unembedding = decoder.unembedding()
+    unembedding = unembedding_of(decoder)
     for path in NEURON_PATHS:
         for layer in layers:
             ours = path_outputs(decoder, path, layer, NEURONS) @ unembedding.T
@@ -41,21 +38,22 @@ def test_logits_equal_those_of_transformers_own_modules(tmp_path, model_type, co
     assert_paths_equal(load(tmp_path), model, range(3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_logits_of_real_models_equal_transformers(name):
     decoder = load(name)
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
-    assert_paths_equal(decoder, model, [0, decoder.layers - 2], tolerance=2e-3)
+    assert_paths_equal(decoder, model, [0, decoder.anatomy.layers - 2], tolerance=2e-3)
 
 
-def test_a_large_model_is_read_a_block_at_a_time_from_its_stored_precision(tmp_path, monkeypatch):
+def test_a_large_model_stays_in_its_stored_precision(tmp_path, monkeypatch):
     model = save_decoder(tmp_path / "whole", "llama").bfloat16()
     model.save_pretrained(tmp_path / "sharded", max_shard_size="10KB")
-    monkeypatch.setattr(language_model, "MAX_FLOAT32_PARAMETERS", 0)
+    monkeypatch.setattr("topicscope.ingest.models.decoder.MAX_COPIED_PARAMETERS", 0)
     decoder = load(tmp_path / "sharded")
-    assert decoder.blocks.block(0) is not decoder.blocks.block(0)
-    assert decoder.blocks.block(0).mlp_input.weight.dtype == torch.bfloat16
     assert_paths_equal(decoder, model.float(), range(3))
+    assert decoder.mlp_outputs[0].weight.dtype == torch.bfloat16
+    assert not decoder.mlp_outputs[0].copies
 
 
 def test_weights_in_a_pytorch_file_give_the_same_logits(tmp_path):

@@ -3,8 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import tiny_models
-from topicscope.ingest.models.spellings import Speller
 from topicscope.solve.word_pools import (
     build_lexicon,
     random_token_pools,
@@ -44,31 +42,3 @@ def test_null_pools_have_the_asked_number_of_words():
     assert set(np.diff(random_word_pools(np.random.default_rng(0), 100, lexicon, 12).offsets)) == {
         12
     }
-
-
-def speller_of(tokenizer):
-    return Speller(tokenizer, tokenizer.get_vocab_size())
-
-
-def test_token_variants_are_one_word():
-    speller = speller_of(tiny_models.byte_level_tokenizer())
-    spellings = speller.whole_token_spellings(["owl"])
-    assert " " in speller.tokens
-    assert {(word, speller.tokens[token]) for word, [token] in spellings} == {
-        ("owl", " Owl"),
-        ("owl", " owl"),
-        ("owl", "owl"),
-    }
-
-
-@pytest.mark.parametrize(
-    "build", [tiny_models.byte_level_tokenizer, tiny_models.sentencepiece_tokenizer]
-)
-def test_subwords_spell_a_word_as_it_stands_in_running_text(build):
-    speller = speller_of(build())
-    spellings = dict(speller.subword_spellings(["sparrowhawk", "owl", "naïve"]))
-    written = {
-        word: "".join(speller.tokens[token] for token in spellings[word]) for word in spellings
-    }
-    assert written == {"sparrowhawk": " sparrowhawk", "owl": " owl"}  # No token has an ï.
-    assert len(spellings["sparrowhawk"]) > 1

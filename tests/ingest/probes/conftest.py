@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 import torch
 
+from tests.plain import blocks_and_mlp_outputs
 from tests.tiny_models import CONFIGS, byte_level_tokenizer, save_decoder
-from topicscope.ingest.models.architectures import ARCHITECTURES
 
 
 class Plain:
@@ -15,9 +15,7 @@ class Plain:
     def __init__(self, folder, family="gpt2", model=None):
         self.folder, self.tokenizer = folder, byte_level_tokenizer()
         self.model = save_decoder(folder, family, self.tokenizer, model)
-        self.names = ARCHITECTURES[family]
-        blocks = self.model.get_submodule(f"{self.names.base}.{self.names.blocks}")
-        self.outputs = [block.get_submodule(self.names.mlp_output) for block in blocks]
+        self.outputs = blocks_and_mlp_outputs(self.model)[1]
 
     def ids(self, text):
         return self.tokenizer.encode(text).ids

@@ -40,9 +40,9 @@ def test_the_change_in_loss_equals_plain_hooks(warehouse, each_family):
 def test_a_planted_neuron_is_proved_and_an_idle_one_is_not(warehouse, tmp_path):
     model = planted(tmp_path / "planted", 1)
     labelled(warehouse, 240)
-    for neuron, verdict in (("1.7", "They matter to the subject"), ("1.8", "Not shown")):
+    for neuron, verdict in (("1.7", "They matter to the subject"), ("1.8", "No clear effect")):
         rows = warehouse.ablate(model.folder, neurons=neuron, corpus="themes", label="birds")
-        assert topicscope.details(rows)["notes"][-1].startswith(verdict)
+        assert topicscope.details(rows)["verdict"].startswith(verdict)
 
 
 def test_examples_that_pick_neurons_do_not_test_them(warehouse, plain):

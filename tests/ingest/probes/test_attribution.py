@@ -1,5 +1,4 @@
 import pytest
-import torch
 
 import topicscope
 
@@ -46,24 +45,21 @@ def test_with_nothing_mined_it_explains_the_predicted_token(cli, plain):
 def test_each_ranking_can_be_asked_for_whatever_is_mined(mined, tiny_gpt2, tmp_path):
     empty = topicscope.Warehouse(tmp_path / "none.duckdb")
     why = empty.trace(tiny_gpt2, TEXT, layers=1)
-    assert mined.trace("tiny", TEXT, layers=1, by="contribution") == why
+    assert mined.trace("tiny", TEXT, layers=1) == why
     assert set(why["layer"].to_pylist()) == {1}
     assert "contribution" in mined.trace("tiny", TEXT, next="owl").column_names
     writes = empty.trace(tiny_gpt2, TEXT, by="write")
-    assert mined.trace("tiny", TEXT).select(writes.column_names).to_pylist() == writes.to_pylist()
-
-
-def test_a_word_of_several_tokens_is_traced_by_its_first(warehouse, plain, caplog):
-    with torch.inference_mode():
-        rows = warehouse.trace(plain.folder, TEXT, next="hawkx")
-    assert rows["next_token"][0].as_py() == " hawk" and "no single token" in caplog.text
+    assert (
+        mined.trace("tiny", TEXT, by="write").select(writes.column_names).to_pylist()
+        == writes.to_pylist()
+    )
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--next", "7"], "has no token '7'"),
-        (["--next", ""], "has no token ''"),
+        (["--next", "7"], "cannot write '7'"),
+        (["--next", ""], "cannot write ''"),
         (["--next", "owl", "--by", "write"], "Ask for one"),
         (["--by", "size"], "Choose from: contribution, write"),
         (["--layers", "3"], "outside 0-2"),

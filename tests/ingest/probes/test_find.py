@@ -62,14 +62,14 @@ def test_fires_equals_plain_activations_against_the_other_text(warehouse, each_f
 
 
 def test_writes_is_a_mean_logit_in_standard_deviations(warehouse, each_family):
-    model, names = each_family.model, each_family.names
+    model, is_gpt2 = each_family.model, each_family.model.config.model_type == "gpt2"
     weights = torch.zeros(model.config.vocab_size)
     weights[[40, 50, 60]] = torch.tensor([0.5, 0.5, -1])
-    found = warehouse._probe(each_family.folder, None).model.writes(weights)
-    norm = model.get_submodule(f"{names.base}.{names.final_norm}")
+    found = warehouse._probe(each_family.folder, None).writes(weights)
+    norm = [each for each in model.modules() if "Norm" in type(each).__name__][-1]
     with torch.no_grad():
         weight = each_family.outputs[2].weight
-        rows = weight if names.is_transposed else weight.T
+        rows = weight if is_gpt2 else weight.T
         logits = model.get_output_embeddings()(norm(rows) - norm(0 * rows))
     assert found[2].numpy() == pytest.approx(
         (logits @ weights / logits.std(dim=1)).numpy(), abs=1e-4
@@ -78,7 +78,7 @@ def test_writes_is_a_mean_logit_in_standard_deviations(warehouse, each_family):
 
 def test_it_prints_the_widened_words_and_takes_phrases(cli, plain):
     outcome = cli("find", plain.folder, "violin", "string quartet", "--limit", "3")
-    words = " ".join(outcome.out.partition("words: ")[2].split()).split(", ")
+    words = " ".join(outcome.out.partition("words: ")[2].partition(".")[0].split()).split(", ")
     assert words[:2] == ["violin", "string quartet"] and "cello" in words and len(words) == 20
     as_data = cli("find", plain.folder, "violin", "--limit", "3", "--format", "json")
     assert [row["label"] for row in as_data.json()] == [None] * 3 and "cello" in as_data.err
@@ -87,7 +87,7 @@ def test_it_prints_the_widened_words_and_takes_phrases(cli, plain):
 def test_an_unknown_word_gets_suggestions_and_is_used_by_its_tokens(warehouse, plain, caplog):
     rows = warehouse.find(plain.folder, "oxigen")
     assert len(rows) and topicscope.details(rows)["words"] == ["oxigen"]
-    assert "used by its tokens" in caplog.text and "Did you mean oxygen" in caplog.text
+    assert "No related words" in caplog.text and "Did you mean oxygen" in caplog.text
 
 
 def test_a_topic_stands_for_its_words(warehouse, plain):

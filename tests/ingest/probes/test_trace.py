@@ -1,28 +1,31 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from transformers import AutoTokenizer
 
 from tests.ingest.verify.test_interventions import hooked
+from tests.plain import blocks_and_mlp_outputs
 from tests.tiny_models import CONFIGS, SMALL, save_decoder, sentencepiece_tokenizer
-from topicscope.ingest.models.architectures import ARCHITECTURES
-from topicscope.ingest.models.checkpoints import open_checkpoint
-from topicscope.ingest.probes import trace
+from topicscope.ingest.models import decoder
 
 TEXT = "owl hawk sparrow tax"
 
 
 @pytest.mark.parametrize("family", CONFIGS)
-def test_it_lists_the_neurons_that_write_most(tmp_path, family):
-    tokenizer, names = sentencepiece_tokenizer(), ARCHITECTURES[family]
+def test_it_lists_the_neurons_that_write_most(warehouse, tmp_path, family):
+    tokenizer = sentencepiece_tokenizer()
     model = save_decoder(tmp_path, family, tokenizer)
-    tokens = tokenizer.encode(TEXT).ids
+    tokens = AutoTokenizer.from_pretrained(tmp_path)(TEXT).input_ids
     activations = np.stack([hooked(model, tokens, layer, slice(None))[0] for layer in range(3)], 1)
-    blocks = model.get_submodule(f"{names.base}.{names.blocks}")
-    weights = np.stack([block.get_submodule(names.mlp_output).weight.detach() for block in blocks])
+    weights = np.stack([each.weight.detach() for each in blocks_and_mlp_outputs(model)[1]])
     written = abs(activations) * np.linalg.norm(weights, axis=2 if family == "gpt2" else 1)
 
-    rows = trace.Tracer(open_checkpoint(str(tmp_path))).trace(TEXT, top=4).to_pylist()
+    rows = warehouse.trace(tmp_path, TEXT, by="write", top=4).to_pylist()
     assert len(rows) == 4 * len(tokens)
-    assert "".join(row["token"] for row in rows[::4]) == TEXT
+    assert "".join(row["token"] for row in rows[::4]).replace("▁", "").replace(
+        " ", ""
+    ) == TEXT.replace(" ", "")
     for row in rows:
         place = row["position"], row["layer"], row["neuron"]
         ranked = np.sort(written[row["position"]], axis=None)
@@ -30,23 +33,21 @@ def test_it_lists_the_neurons_that_write_most(tmp_path, family):
         assert row["write_norm"] == pytest.approx(ranked[-row["rank"]], abs=1e-4)
 
 
-def test_another_text_discounts_what_it_wakes_too(tiny_gpt2):
-    tracer = trace.Tracer(open_checkpoint(str(tiny_gpt2)))
-    here, there = (
-        tracer.trace(text, top=40, layers=1).to_pandas() for text in (TEXT, "rain snow piano")
-    )
+def test_another_text_discounts_what_it_wakes_too(warehouse, tiny_gpt2):
+    trace = partial(warehouse.trace, tiny_gpt2, by="write")
+    here, there = (trace(text, top=40, layers=1).to_pandas() for text in (TEXT, "rain snow piano"))
     usual = there.groupby([there.neuron, there.activation < 0]).write_norm.max()
     sides = zip(here.neuron, here.activation < 0, strict=True)
     here["excess"] = here.write_norm - [usual.get(side, 0) for side in sides]
     expected = here.loc[here.groupby("position").excess.idxmax()]
-    found = tracer.trace(TEXT, top=1, layers=1, against="rain snow piano").to_pandas()
+    found = trace(TEXT, top=1, layers=1, against="rain snow piano").to_pandas()
     assert list(found.neuron) == list(expected.neuron) != list(here.neuron[::40])
     assert list(found.write_norm) == pytest.approx(list(expected.write_norm), abs=1e-4)
 
 
 def test_each_neuron_has_a_topic_on_the_side_of_its_activation(mined):
     before = mined.path.read_bytes()
-    rows = mined.trace("tiny", TEXT, top=100, layers=1).to_pylist()
+    rows = mined.trace("tiny", TEXT, by="write", top=100, layers=1).to_pylist()
     assert len(rows) == 4 * 40 and {row["layer"] for row in rows} == {1}
     assert {row["polarity"] for row in rows} == {"pos", "neg"}
     topics = {row["topic_id"]: row for row in mined.sql("from neuron_topics").to_pylist()}
@@ -65,8 +66,8 @@ def test_a_hub_model_that_was_last_read_from_a_copy_is_found_there(mined):
 
 
 def test_the_model_is_loaded_once(mined, monkeypatch):
-    loads, load = [], trace._load
-    monkeypatch.setattr(trace, "_load", lambda *given: loads.append(1) or load(*given))
+    loads, load = [], decoder.load_decoder
+    monkeypatch.setattr(decoder, "load_decoder", lambda *given: loads.append(1) or load(*given))
     assert mined.trace("tiny", TEXT) == mined.trace("tiny", TEXT)
     assert len(loads) == 1
 
@@ -75,7 +76,7 @@ def test_the_command_names_what_is_not_mined(mined, cli, tiny_gpt2, caplog):
     settings = SMALL | {"random_pools": 0, "seed": 1}
     mined.mine(tiny_gpt2, "themes", paths="hi-i", layers=0, name="first-layer", **settings)
     mined.mine(tiny_gpt2, "themes", paths="lo-i", layers=0, **settings | {"seed": 2})
-    outcome = cli("trace", "tiny", TEXT, "--layers", "2")
+    outcome = cli("trace", "tiny", TEXT, "--by", "write", "--layers", "2")
     assert '" hawk"' in outcome.out and "(not mined)" in outcome.out
     assert "run first-layer" in caplog.text and "topicscope mine" in outcome.err
     rows = cli("trace", "tiny", TEXT, "--run", "tiny-run", "--format", "json").json()

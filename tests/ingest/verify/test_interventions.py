@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from tests.plain import blocks_and_mlp_outputs
 from tests.tiny_models import CONFIGS, save_decoder
-from topicscope.ingest.models.architectures import ARCHITECTURES
 from topicscope.ingest.models.checkpoints import open_checkpoint
-from topicscope.ingest.models.neuron_reader import NeuronReader, longest_passage, token_pieces
+from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.verify.interventions import (
     Batch,
     run_experiments,
@@ -27,8 +27,7 @@ VARIANTS = [
 @torch.no_grad()
 def hooked(model, tokens, layer, neuron, position=0, change=0.0):
     """(the neuron's activations, the logits), after a start token that both leave out."""
-    names = ARCHITECTURES[model.config.model_type]
-    module = model.get_submodule(f"{names.base}.{names.blocks}.{layer}.{names.mlp_output}")
+    module = blocks_and_mlp_outputs(model)[1][layer]
     seen = []
 
     def hook(_, inputs):
@@ -46,7 +45,7 @@ def logit_change(model, tokens, layer, neuron, position, change):
 
 
 def load(folder):
-    return NeuronReader(open_checkpoint(str(folder)), torch.device("cpu"))
+    return Decoder(open_checkpoint(str(folder)), torch.device("cpu"))
 
 
 @pytest.mark.parametrize(("family", "config"), VARIANTS)
@@ -77,13 +76,3 @@ def test_a_stretch_without_experiments_gives_the_same_peaks(tiny_gpt2):
     read, tested = (run_experiments(reader, layers, Batch(PASSAGES, at)) for at in (None, 0))
     np.testing.assert_allclose(read.peaks, tested.peaks, atol=1e-6)
     assert not read.is_tested.any() and not read.changes.any()
-
-
-def test_passages_stay_within_a_sliding_window(tmp_path):
-    save_decoder(tmp_path, "mistral", sliding_window=8)
-    assert longest_passage(open_checkpoint(str(tmp_path))) == 7
-
-
-def test_pieces_rejoin_to_the_text():
-    # A trimmed space, and one character in two tokens.
-    assert token_pieces("a b é", [(0, 1), (2, 3), (4, 5), (4, 5)]) == ["a", " b", " é", ""]

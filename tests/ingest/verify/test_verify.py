@@ -1,5 +1,6 @@
 import pickle
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -310,6 +311,6 @@ def test_only_the_mined_weights_and_neurons_are_accepted(mined, tmp_path):
     mined.trace(folder, "owl")
     save_decoder(folder, seed=2)
     for spelling in (folder, "other"):
-        for command in (mined.verify, mined.trace):
+        for command in (mined.verify, partial(mined.trace, by="write")):
             with pytest.raises(TopicscopeError, match="differ from those mined as other"):
                 command(spelling, "themes")

@@ -6,8 +6,7 @@ import transformers
 from tests import tiny_models
 from tests.tiny_models import SMALL, SMALL_FLAGS, THEMES, save_decoder
 from topicscope import TopicscopeError
-from topicscope.ingest.models import language_model
-from topicscope.ingest.zstm.voter import Voter
+from topicscope.ingest.zstm import voting
 
 DOCUMENTS = [*tiny_models.themed_documents(40), "rain " * 150 + "volcano"]
 
@@ -40,7 +39,7 @@ def test_votes_equal_reading_one_document_at_a_time(
     model = save_decoder(tmp_path / "voter", model_type)
     if model_type == "llama":  # As a large model is: kept in its stored precision.
         model.bfloat16().save_pretrained(tmp_path / "voter")
-        monkeypatch.setattr(language_model, "MAX_FLOAT32_PARAMETERS", 0)
+        monkeypatch.setattr("topicscope.ingest.models.decoder.MAX_COPIED_PARAMETERS", 0)
     mined.add_corpus("few", DOCUMENTS)
     mined.zstm(
         tmp_path / "voter",
@@ -80,7 +79,7 @@ def test_topics_are_the_corpus_themes_and_name_their_neurons(mined, tiny_gpt2):
 def test_another_threshold_reuses_the_votes(mined, tiny_gpt2, monkeypatch):
     with pytest.raises(TopicscopeError, match="selects no neuron"):
         mined.zstm(tiny_gpt2, "themes", 2, vote_share=15, votes_per_token=1, name="z", **SMALL)
-    monkeypatch.setattr(Voter, "votes", None)
+    monkeypatch.setattr(voting, "count_votes", None)
     assert (
         len(mined.zstm(tiny_gpt2, "themes", 2, vote_share=1, votes_per_token=1, name="z", **SMALL))
         == 4
@@ -120,10 +119,27 @@ def test_a_corpus_of_counts_cannot_vote(mined, tiny_gpt2):
 
 
 def test_the_control_draws_neurons_and_reads_no_text(mined, tiny_gpt2, monkeypatch):
-    monkeypatch.setattr(Voter, "votes", None)
+    monkeypatch.setattr(voting, "count_votes", None)
     for seed in (0, 1):
         assert len(mined.zstm(tiny_gpt2, "themes", 2, random_share=0.25, seed=seed, **SMALL)) == 4
     drawn = "select list(distinct [layer, neuron]) from pools where run like 'zstm%' group by run"
     first, second = (sorted(neurons) for neurons in mined.sql(drawn)[0].to_pylist())
     assert len(first) == len(second) == 3 * 16 / 4
     assert first != second
+
+
+@torch.no_grad()
+def test_a_model_whose_tokeniser_adds_a_start_token_votes_after_it(mined, tmp_path):
+    folder = tmp_path / "voter"
+    model = save_decoder(folder, "gemma2", tiny_models.byte_fallback_tokenizer())
+    documents, expected = [" ".join(each.split()[:6]) for each in DOCUMENTS], np.zeros(16, int)
+    model.model.layers[1].register_forward_hook(
+        lambda _, __, output: np.add.at(expected, output[0, 1:].argmax(dim=1), 1)
+    )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    for document in documents:
+        model(**tokenizer(document, return_tensors="pt"))
+    mined.add_corpus("few", documents)
+    mined.zstm(folder, "few", 2, votes_per_token=1, **SMALL | {"words": "subword"})
+    found = mined.sql("select votes from neuron_votes where layer = 1 order by neuron")
+    assert found[0].to_pylist() == expected.tolist()

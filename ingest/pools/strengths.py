@@ -14,10 +14,10 @@ from topicscope.ingest.engine.arrays import rows_to_lists
 from topicscope.ingest.engine.lifecycle import RunJob
 from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.stages import Shard, Stage
-from topicscope.ingest.mining.miner import BLOCK_SIZE, Miner, Neurons
-from topicscope.ingest.mining.plan import MiningPlan
 from topicscope.ingest.models.devices import device_lock, use_one_thread
-from topicscope.ingest.models.paths import path_outputs
+from topicscope.ingest.pools.miner import BLOCK_SIZE, Miner, Neurons
+from topicscope.ingest.pools.paths import path_outputs, unembedding_of
+from topicscope.ingest.pools.plan import MiningPlan
 from topicscope.warehouse.database import insert
 from topicscope.warehouse.identity import fingerprint
 from topicscope.warehouse.neurons import DIRECTION, POLARITIES, RANDOM
@@ -56,7 +56,7 @@ class Measurer:
     def _draw(self, block: int) -> pa.Table:
         """Gaussian directions go through the same solver. Each side keeps its strongest topic."""
         miner = self.miner
-        width = miner.projector.model.get()[0].residual_size
+        width = miner.projector.decoder.get().anatomy.residual_size
         generator = np.random.default_rng([miner.settings.seed, 5, block])
         matrix = generator.standard_normal((BLOCK_SIZE, width), np.float32)
         source = Neurons(DIRECTION, 0, np.arange(BLOCK_SIZE), directions=matrix)
@@ -74,7 +74,7 @@ class Measurer:
 
     @torch.inference_mode()
     def _strengths(self, source: Neurons, owners: np.ndarray, words: np.ndarray) -> np.ndarray:
-        decoder, _ = self.miner.projector.model.get()
+        decoder = self.miner.projector.decoder.get()
         with device_lock(decoder.device):
             vectors, covariance = self._unembedding
             outputs = path_outputs(
@@ -92,7 +92,7 @@ class Measurer:
     def _unembedding(self) -> tuple[torch.Tensor, torch.Tensor]:
         """(each word's mean row, the covariance of all tokens' rows), about the mean of those."""
         projector = self.miner.projector
-        weights = projector.model.get()[0].unembedding().cpu()
+        weights = unembedding_of(projector.decoder.get()).cpu()
         tokens, offsets = torch.tensor(self.word_tokens), torch.tensor(self.offsets[:-1])
         vectors = torch.nn.functional.embedding_bag(tokens, weights, offsets)
         used = weights[projector.token_ids]

@@ -103,7 +103,7 @@ class Screened:
         self._weight_error = 0.0  # The largest |w - w'| / |w'|.
         for tile in weights.split(TILE_TOKENS):
             rounded, lengths, errors = _round((tile - self._means) / self._spreads)
-            self._tiles.append((FastLinear(rounded, None, packed=torch.bfloat16), lengths))
+            self._tiles.append((FastLinear(rounded, None), lengths))
             self._weight_error = max(
                 self._weight_error, (errors / lengths).nan_to_num().max().item()
             )

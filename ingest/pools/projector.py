@@ -1,22 +1,24 @@
 """Neurons in, token pools out: the part of a mining shard that runs the model."""
 
-from functools import partial
-from typing import NamedTuple
+import threading
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from topicscope.ingest.engine.timing import timed
-from topicscope.ingest.models.checkpoints import Checkpoint
 from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import device_lock, in_batches, use_one_thread
 from topicscope.ingest.models.local_copy import LocalCopy
-from topicscope.ingest.models.paths import path_outputs
-from topicscope.ingest.models.unembedding import Unembedding, fastest_unembedding
+from topicscope.ingest.pools.paths import path_outputs, unembedding_of
+from topicscope.ingest.pools.unembedding import Unembedding, fastest_unembedding
 from topicscope.solve.tails import quantiles
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.neurons import QUANTILE_LEVELS
+
+_building = threading.Lock()
 
 
 class Projected(NamedTuple):
@@ -25,28 +27,33 @@ class Projected(NamedTuple):
     moments: np.ndarray | None  # [neurons, 2]: the logits' standard deviation and kurtosis.
 
 
+@dataclass
 class Projector:
-    def __init__(
-        self,
-        checkpoint: Checkpoint,
-        device: str | None,
-        is_used: np.ndarray,
-        pool_size: int,
-        is_centered: bool,
-        with_moments: bool,
-    ) -> None:
-        self.token_ids = np.flatnonzero(is_used).astype(np.int32)
-        load = partial(_load, self.token_ids, pool_size, with_moments)
-        self.model = LocalCopy(checkpoint, device, load)
-        self.pool_size = pool_size
-        self.is_centered = is_centered
+    decoder: LocalCopy[Decoder]
+    token_ids: np.ndarray  # The rows of the unembedding that stand for a token.
+    pool_size: int
+    is_centered: bool
+    with_moments: bool
+    _unembedding: Unembedding | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_unembedding": None}
+
+    def unembedding(self) -> Unembedding:
+        with _building:
+            if self._unembedding is None:
+                has_gaps = self.token_ids[-1] >= len(self.token_ids)  # A slice copies nothing.
+                used = self.token_ids if has_gaps else slice(len(self.token_ids))
+                weights = _finite(unembedding_of(self.decoder.get())[used])
+                self._unembedding = fastest_unembedding(weights, self.pool_size, self.with_moments)
+            return self._unembedding
 
     @torch.inference_mode()
     def __call__(
         self, path: str, layer: int, neurons: np.ndarray, directions: np.ndarray | None
     ) -> Projected:
         use_one_thread()
-        decoder, unembedding = self.model.get()
+        decoder, unembedding = self.decoder.get(), self.unembedding()
 
         def outputs_of(rows: slice) -> Tensor:
             given = None if directions is None else directions[rows]
@@ -72,19 +79,6 @@ class Projector:
             kurtosis = fourth / np.where(second > 0, second, np.nan) ** 2
             moments = np.column_stack([np.sqrt(second), kurtosis])
         return Projected(np.concatenate(token_ids), np.concatenate(curves), moments)
-
-
-def _load(
-    token_ids: np.ndarray,
-    pool_size: int,
-    with_moments: bool,
-    checkpoint: Checkpoint,
-    device: torch.device,
-) -> tuple[Decoder, Unembedding]:
-    decoder = Decoder(checkpoint, device)
-    has_gaps = token_ids[-1] >= len(token_ids)  # A slice copies nothing.
-    weights = decoder.unembedding()[token_ids if has_gaps else slice(len(token_ids))]
-    return decoder, fastest_unembedding(_finite(weights), pool_size, with_moments)
 
 
 def _finite(values: Tensor) -> Tensor:

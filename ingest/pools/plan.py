@@ -15,15 +15,17 @@ from topicscope.ingest.corpora.starter import starter_vocabulary
 from topicscope.ingest.engine.arrays import to_flat
 from topicscope.ingest.engine.executors import Executor
 from topicscope.ingest.engine.timing import timed
-from topicscope.ingest.mining.miner import Miner
-from topicscope.ingest.mining.projector import Projector
-from topicscope.ingest.mining.settings import (
+from topicscope.ingest.models.checkpoints import Checkpoint
+from topicscope.ingest.models.decoder import Decoder
+from topicscope.ingest.models.directions import Directions
+from topicscope.ingest.models.local_copy import LocalCopy
+from topicscope.ingest.models.tokens import Spelling, Tokens, tokens_of
+from topicscope.ingest.pools.miner import Miner
+from topicscope.ingest.pools.projector import Projector
+from topicscope.ingest.pools.settings import (
     MiningSettings,
     SettledSettings,
 )
-from topicscope.ingest.models.checkpoints import Checkpoint
-from topicscope.ingest.models.directions import Directions
-from topicscope.ingest.models.spellings import Speller, Spelling, load_tokenizer, used_rows
 from topicscope.solve.word_graph import MAX_WORDS, UnseenPairs, WordGraph, build_graph
 from topicscope.solve.word_pools import build_lexicon
 from topicscope.warehouse.database import Database
@@ -43,20 +45,20 @@ ENOUGH_WHOLE_TOKEN_WORDS = 1 / 3
 class MiningPlan:
     database: Database
     checkpoint: Checkpoint
+    decoder: LocalCopy[Decoder]
     corpus: Corpus
     settings: SettledSettings
     directions: Directions | None
-    device: str | None
     total_windows: int
-    speller: Speller
-    is_used: np.ndarray  # For each of `tokens`: False where the tokeniser has none with that id.
+    tokens: Tokens
     spellings: list[Spelling]
     vertices: pa.Table  # vertex, word_id, word, word_count: the words that have a spelling
     with_moments: bool = False  # Whether to measure the spread and kurtosis of logits too.
 
     @property
-    def tokens(self) -> list[str]:
-        return self.speller.tokens
+    def token_count(self) -> int:
+        """Up to the last row of the unembedding that stands for a token."""
+        return int(self.tokens.used[-1]) + 1
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -66,7 +68,7 @@ class MiningPlan:
     def projection(self) -> str:
         """What token pools depend on, besides the model."""
         key = [self.settings.projection, self.settings.pool_size, self._directions_key]
-        is_padded = self.is_used.sum() < self.checkpoint.token_count
+        is_padded = len(self.tokens.used) < self.checkpoint.token_count
         # Pools stored by format 5 can hold the padding, and must not be reused.
         return fingerprint(*key, "unpadded") if is_padded else fingerprint(*key)
 
@@ -76,10 +78,11 @@ class MiningPlan:
 
     def store_spellings(self, connection: DuckDBPyConnection, run: Run) -> None:
         words, token_ids = zip(*self.spellings, strict=True)
+        texts = self.tokens.texts[: self.token_count]
         pools.store_spellings(
             connection,
             run,
-            pa.table({"token_id": np.arange(len(self.tokens)), "token": self.tokens}),
+            pa.table({"token_id": np.arange(len(texts)), "token": texts}),
             pa.table({"word": words, "token_ids": token_ids}),
         )
 
@@ -90,7 +93,7 @@ class MiningPlan:
 
     def token_vertices(self) -> np.ndarray:
         """For each token, the vertex of the word that it spells alone, or -1."""
-        vertices = np.full(len(self.tokens), -1)
+        vertices = np.full(self.token_count, -1)
         for vertex, (_, token_ids) in zip(self._spelled_vertices, self.spellings, strict=True):
             if len(token_ids) == 1:
                 vertices[token_ids] = vertex
@@ -119,12 +122,12 @@ class MiningPlan:
         lexicon = build_lexicon(
             self._spelled_vertices,
             [token_ids for _, token_ids in self.spellings],
-            len(self.tokens),
+            self.token_count,
         )
-        pool_size = min(self.settings.pool_size, int(self.is_used.sum()))
+        pool_size = min(self.settings.pool_size, len(self.tokens.used))
         is_centered = self.settings.projection == "centered"
         projector = Projector(
-            self.checkpoint, self.device, self.is_used, pool_size, is_centered, self.with_moments
+            self.decoder, self.tokens.used, pool_size, is_centered, self.with_moments
         )
         with timed("pair weights"):
             return Miner(projector, words, lexicon, self._graph(), self.settings)
@@ -155,28 +158,24 @@ class MiningPlan:
 def plan_mining(
     database: Database,
     checkpoint: Checkpoint,
+    decoder: LocalCopy[Decoder],
     corpus: Corpus,
     settings: MiningSettings,
     executor: Executor,
-    device: str | None,
     directions: Directions | None = None,
 ) -> MiningPlan:
-    tokenizer = load_tokenizer(checkpoint)
-    is_used = used_rows(tokenizer, checkpoint)
-    speller = Speller(tokenizer, len(is_used))
+    tokens = tokens_of(checkpoint)
     ensure_windows(database, corpus, [settings.window], executor)
     with database.read() as connection:
         window = corpora.counted_windows(connection, corpus)[settings.window]
     settled = settings.settled(
-        settings.words or _kind_of_words(speller), _min_pair_count(settings, corpus, **window)
+        settings.words or _kind_of_words(tokens), _min_pair_count(settings, corpus, **window)
     )
     words = pools.counted_words(database, corpus, settings.window)
     if settings.max_words:
         commonest = words.sort_by([("word_count", "descending"), ("word_id", "ascending")])
         words = commonest[: settings.max_words].sort_by("word_id")
-    spell = (
-        speller.subword_spellings if settled.words == "subword" else speller.whole_token_spellings
-    )
+    spell = tokens.subword_spellings if settled.words == "subword" else tokens.whole_token_spellings
     spellings = spell(words["word"].to_pylist())
     words = words.filter(
         pc.is_in(words["word"], pa.array([word for word, _ in spellings], pa.string()))
@@ -193,21 +192,20 @@ def plan_mining(
     return MiningPlan(
         database,
         checkpoint,
+        decoder,
         corpus,
         settled,
         directions,
-        device,
         window["total_windows"],
-        speller,
-        is_used,
+        tokens,
         spellings,
         vertices,
     )
 
 
-def _kind_of_words(speller: Speller) -> str:
+def _kind_of_words(tokens: Tokens) -> str:
     vocabulary = starter_vocabulary()
-    covered = {word for word, _ in speller.whole_token_spellings(vocabulary)}
+    covered = {word for word, _ in tokens.whole_token_spellings(vocabulary)}
     is_enough = len(covered) >= ENOUGH_WHOLE_TOKEN_WORDS * len(vocabulary)
     return "whole-token" if is_enough else "subword"
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 from topicscope.ingest.engine.arrays import rows_to_lists, to_lists
 from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.timing import timed
-from topicscope.ingest.mining.projector import Projector
-from topicscope.ingest.mining.settings import SettledSettings
+from topicscope.ingest.pools.projector import Projector
+from topicscope.ingest.pools.settings import SettledSettings
 from topicscope.solve.cliques import solve_cliques
 from topicscope.solve.topics import CliqueSolver, Topics, best_npmi, solve_word_sets, split_pools
 from topicscope.solve.word_graph import WordGraph

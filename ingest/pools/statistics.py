@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from topicscope.ingest.engine.stages import Job
 from topicscope.ingest.engine.timing import timed
-from topicscope.ingest.mining.null_distribution import NullDistribution, draw_null_distribution
-from topicscope.ingest.mining.plan import MiningPlan
+from topicscope.ingest.pools.null_distribution import NullDistribution, draw_null_distribution
+from topicscope.ingest.pools.plan import MiningPlan
 from topicscope.solve.repetition import count_near_copies, find_stop_topics
 from topicscope.solve.significance import p_values, q_values, rank_test
 from topicscope.warehouse.database import Database

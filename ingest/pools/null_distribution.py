@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.stages import Job, Shard, Stage
-from topicscope.ingest.mining.miner import NullBlock
-from topicscope.ingest.mining.plan import MiningPlan
+from topicscope.ingest.pools.miner import NullBlock
+from topicscope.ingest.pools.plan import MiningPlan
 from topicscope.solve.significance import band_tops, p_values, q_values
 from topicscope.warehouse.database import insert
 from topicscope.warehouse.neurons import RANDOM

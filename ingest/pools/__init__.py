@@ -1,0 +1,1 @@
+"""From token pools to tested topics: the steps that `mine`, `zstm` and `explain` share."""
