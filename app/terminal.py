@@ -4,6 +4,8 @@ import io
 import logging
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -44,3 +46,18 @@ def show_messages() -> None:
         log.addHandler(_Stderr())
         if log.level == logging.NOTSET:
             log.setLevel(logging.INFO)
+
+
+@contextmanager
+def summary_last() -> Iterator[None]:
+    """Hold back a command's closing messages, so that its rows do not push them off the screen."""
+    summary = logging.getLogger("topicscope.summary")
+    held: list[logging.LogRecord] = []
+    summary.addFilter(held.append)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        summary.removeFilter(held.append)  # type: ignore[arg-type]
+    sys.stdout.flush()
+    for record in held:
+        summary.handle(record)

@@ -13,6 +13,8 @@ from topicscope.warehouse.errors import TopicscopeError, first_line
 
 # The oldest DuckDB client that must be able to open a warehouse.
 STORAGE_VERSION = "v1.4.0"
+# The `excerpt` parameter of a corpus whose other words an export left out.
+ONLY_TOPIC_WORDS = "only topic words"
 
 
 def is_current(connection: DuckDBPyConnection, path: Path) -> bool:
@@ -61,7 +63,7 @@ def require_whole(connection: DuckDBPyConnection, path: Path) -> None:
     ).fetchall():
         raise TopicscopeError(
             f"{path} is an export with only the counts behind its own topics, so it takes no new "
-            "work. Use another warehouse, or export again with --full."
+            "work. Use another warehouse, or export again with --full and its documents."
         )
 
 

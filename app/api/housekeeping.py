@@ -27,10 +27,13 @@ class HousekeepingMethods(Methods):
         full: bool = False,
         overwrite: bool = False,
     ) -> "pa.Table":
-        """Write the public relations as Parquet, or a smaller warehouse. Returns the files."""
+        """Write the public relations as Parquet, or a smaller warehouse. Returns the files.
+
+        A message at the end says whose text they hold, and so does the manifest.
+        """
         import pyarrow as pa
 
-        from topicscope.warehouse.maintenance.excerpts import Filters
+        from topicscope.warehouse.maintenance.disclosure import Filters
         from topicscope.warehouse.maintenance.export import ExportOptions, export
 
         filters = Filters(_listed(runs), _listed(corpora), _listed(models), documents)

@@ -19,7 +19,9 @@ class TopicMethods(Methods):
         with no word that the set knows has one row, of NULLs. Nothing is stored.
         """
         from topicscope.ingest.topic_sets.assign import assign
+        from topicscope.warehouse.tables.topic_names import require_assignable
 
+        require_assignable(self._database, settings.topic_set)
         return assign(self._database, settings)
 
     def report(self, topic_set: str, out: str | Path, *, documents: int = 3) -> Path:

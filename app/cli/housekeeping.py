@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from topicscope.cli.options import WarehousePath, open_warehouse
 from topicscope.cli.output import print_rows
+from topicscope.terminal import summary_last
 
 commands = typer.Typer()
 run_commands = typer.Typer(help="Remove runs.", no_args_is_help=True)
@@ -33,29 +34,34 @@ def export(
     relation: Annotated[
         list[str] | None, Option(help="Only this relation, however large. Repeatable.")
     ] = None,
-    documents: Annotated[bool, Option(help="Include the documents and their text.")] = True,
+    documents: Annotated[
+        bool, Option(help="Without them, no text leaves but the words of exported topics.")
+    ] = True,
     full: Annotated[
-        bool, Option("--full", help="Include the largest relations, and every pair of words.")
+        bool, Option("--full", help="Include the largest relations, and every word and pair.")
     ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier export.")] = False,
     warehouse: WarehousePath = None,
 ) -> None:
     """Write the warehouse, or chosen runs, to a folder, with a manifest of how each was made.
 
+    A chosen run takes only the text that it needs. The last lines say whose text the export holds.
+
     Example: topicscope export results --model gpt2
     """
-    files = open_warehouse(warehouse).export(
-        folder,
-        format=style,
-        runs=run or (),
-        corpora=corpus or (),
-        models=model or (),
-        relations=relation or (),
-        documents=documents,
-        full=full,
-        overwrite=overwrite,
-    )
-    print_rows(files)
+    with summary_last():
+        files = open_warehouse(warehouse).export(
+            folder,
+            format=style,
+            runs=run or (),
+            corpora=corpus or (),
+            models=model or (),
+            relations=relation or (),
+            documents=documents,
+            full=full,
+            overwrite=overwrite,
+        )
+        print_rows(files)
 
 
 @run_commands.command()

@@ -16,7 +16,7 @@ from tests.tiny_models import THEMES
 from tests.warehouse.test_nothing_lost import file_size_limit
 from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.corpora import scoring as store_topic_sets
-from topicscope.warehouse.maintenance import excerpts, export
+from topicscope.warehouse.maintenance import disclosure, export
 
 TOPICS = {2: THEMES["birds"][:6], -1: THEMES["money"][:3] + THEMES["ships"][:2]}
 OLD_CLIENT = os.environ.get("TOPICSCOPE_OLD_DUCKDB", Path(__file__).parents[2] / ".venv/duckdb-1.4")
@@ -64,7 +64,8 @@ def test_filters(full, tmp_path):
         corpora, documents, runs = (pl.read_parquet(tmp_path / f"{r}.parquet") for r in relations)
         return sorted(corpora["corpus"]), len(documents), sorted(runs["kind"])
 
-    assert exported(models="tiny") == exported(runs="tiny-run") == (["themes"], 300, ["mine"])
+    assert exported(models="tiny") == exported(runs="tiny-run") == (["themes"], 0, ["mine"])
+    assert exported(runs=column(full, "select run from runs where kind = 'score'"))[1] == 300
     assert exported(corpora="private") == (["private"], 1, [])
     assert exported(documents=False) == (["private", "themes"], 0, ["mine", "score"])
     for filters in ({"runs": "gone"}, {"models": "tiny", "corpora": "private"}):
@@ -120,7 +121,7 @@ def test_a_whole_copy(full, tmp_path):
 
 
 def test_a_trimmed_warehouse_gives_the_same_numbers_or_none(full, tmp_path, monkeypatch):
-    monkeypatch.setattr(excerpts, "MAX_PAIRS_KEPT_WHOLE", 10)
+    monkeypatch.setattr(disclosure, "MAX_PAIRS_KEPT_WHOLE", 10)
     [run] = column(full, "select run from runs where kind = 'score'")
     full.export(tmp_path, format="duckdb", runs=run)
     small = Warehouse(tmp_path / "topicscope.duckdb")

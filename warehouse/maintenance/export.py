@@ -20,16 +20,19 @@ from topicscope.warehouse import locks
 from topicscope.warehouse.database import Database, fetch_value
 from topicscope.warehouse.errors import TopicscopeError, first_line, require_choice
 from topicscope.warehouse.maintenance import excerpts
-from topicscope.warehouse.maintenance.excerpts import Filters
-from topicscope.warehouse.maintenance.selection import attached, literal, quoted, stored_tables
+from topicscope.warehouse.maintenance.contents import TABLES
+from topicscope.warehouse.maintenance.disclosure import Filters, decide, text_held
+from topicscope.warehouse.maintenance.selection import attached, literal, quoted
 from topicscope.warehouse.rows import Row
 
-log = logging.getLogger("topicscope")
+summary = logging.getLogger("topicscope.summary")
 
 FORMATS = ("parquet", "duckdb")
 MANIFEST = "manifest.json"
 WAREHOUSE_FILE = "topicscope.duckdb"
 MAX_ROWS_UNASKED = 20_000_000
+# Asking for one of these by name asks for every word.
+VOCABULARY_RELATIONS = {"word_counts", "word_pairs", "word_tokens", "pool_words"}
 # Types that pandas or Polars would read as bytes or as Python objects.
 PLAINER_TYPES = {"JSON": "varchar", "HUGEINT": "bigint", "DECIMAL": "double"}
 
@@ -57,25 +60,34 @@ def export(database: Database, folder: Path, filters: Filters, options: ExportOp
         relations = _relations(connection, options.relations)
         files = [f"{name}.parquet" for name in relations] if is_parquet else [WAREHOUSE_FILE]
         _check_target(folder, files, options.overwrite, database.path)
-        trims_pairs = not (is_parquet or options.full)
-        with excerpts.showing(connection, filters, trims_pairs):
+        is_asked = options.full or bool(options.relations)
+        all_words = options.full or not VOCABULARY_RELATIONS.isdisjoint(options.relations)
+        allowed = decide(
+            connection, filters, all_words=all_words, all_pairs=is_parquet or options.full
+        )
+        with excerpts.showing(connection, allowed):
+            held = text_held(connection, allowed)
             if is_parquet:
-                is_asked = options.full or bool(options.relations)
                 rows = _write_parquet(connection, relations, draft, is_asked)
             else:
                 rows = _write_warehouse(connection, draft)
             left_out = [file.removesuffix(".parquet") for file in files if file not in rows]
-            manifest = _manifest(connection, filters, options, rows, left_out)
+            manifest = _manifest(connection, filters, options, rows, left_out, held)
             (draft / MANIFEST).write_text(manifest, encoding="utf-8")
             sizes = {name: (draft / name).stat().st_size for name in (*rows, MANIFEST)}
             _publish(draft, folder, list(sizes), left_out)
     if left_out:
-        log.warning(
+        summary.warning(
             "Left out %s: over %s rows to write or compare. Ask with --relation or --full, or "
             "choose fewer runs with --run.",
             ", ".join(left_out),
             f"{MAX_ROWS_UNASKED:,}",
         )
+    holds = "holds at most" if options.relations else "holds"
+    for corpus, parts in held.items():
+        summary.info("Of corpus %s, the export %s: %s.", corpus, holds, "; ".join(parts))
+    if not held:
+        summary.info("The export holds no text of your corpora.")
     return [
         {"file": str(folder / name), "rows": rows.get(name, {}).get("rows"), "bytes": size}
         for name, size in sizes.items()
@@ -199,9 +211,8 @@ def _is_huge(connection: DuckDBPyConnection, relation: str, rows: int | None) ->
 def _write_warehouse(connection: DuckDBPyConnection, draft: Path) -> Files:
     copy = Database(draft / WAREHOUSE_FILE)
     copy.create()
-    tables = [table for table in stored_tables(connection) if table != "format"]
     with attached(connection, copy.path) as alias:
-        for table in map(quoted, tables):
+        for table in sorted(TABLES.keys() - {"format"}):
             connection.execute(f"insert into {alias}.stored.{table} by name from stored.{table}")
         connection.execute(f"checkpoint {alias}")
     return {WAREHOUSE_FILE: _checksum(copy.path)}
@@ -213,6 +224,7 @@ def _manifest(
     options: ExportOptions,
     files: Files,
     left_out: list[str],
+    held: dict[str, list[str]],
 ) -> str:
     def described(relation: str, order: str) -> list[dict[str, Any]]:
         query = f"select to_json(described) from {relation} as described order by {order}"
@@ -225,6 +237,7 @@ def _manifest(
         "filters": vars(filters),
         "files": files,
         "left_out": left_out,
+        "text": held,
         "runs": described("runs", "created_at, run"),
         "models": described("models", "model"),
         "corpora": described(

@@ -8,7 +8,8 @@ from duckdb import DuckDBPyConnection
 
 from topicscope.warehouse import identity
 from topicscope.warehouse.database import Database, fetch_table
-from topicscope.warehouse.errors import unknown
+from topicscope.warehouse.errors import TopicscopeError, unknown
+from topicscope.warehouse.schema import ONLY_TOPIC_WORDS
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,6 +25,19 @@ def require_topic_set(connection: DuckDBPyConnection, topic_set: str) -> None:
     known = [name for (name,) in rows]
     if topic_set not in known:
         raise unknown("topic set", topic_set, known, "" if known else "`baseline` makes one.")
+
+
+def require_assignable(database: Database, topic_set: str) -> None:
+    """Refuse a set whose export left out the words that its model reads."""
+    query = """
+        from topic_sets inner join corpora on corpora.corpus = topic_sets.source_corpus
+        where topic_set = ? and (corpora.parameters ->> 'excerpt') = ?
+    """
+    if database.column(query, [topic_set, ONLY_TOPIC_WORDS]):
+        raise TopicscopeError(
+            f"This export has only the words of the topics of {topic_set}, and assign needs the "
+            "whole vocabulary. Use the original warehouse, or an export with its documents."
+        )
 
 
 def rename_topic(database: Database, topic_set: str, topic_id: int, name: str) -> "pa.Table":

@@ -266,7 +266,7 @@ def test_a_run_depends_on_the_corpus_that_it_read_and_an_export_can_withhold_it(
     add_themed_corpus(counted, "other", seed=1)
     counted.explain(tiny_gpt2, "other", layers=0, **QUICK)
     assert column(counted, "select run || corpus from runs") == ["explain-tiny-otherother"]
-    counted.export(tmp_path / "bare", format="duckdb", corpora="other", documents=False)
+    counted.export(tmp_path / "bare", format="duckdb", runs="explain-tiny-other", documents=False)
     bare = Warehouse(tmp_path / "bare/topicscope.duckdb")
     assert column(bare, "select count(*) from neurons") == [40]
     assert column(bare, "from neuron_contexts") == column(bare, "from stored.passages") == []
