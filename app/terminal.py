@@ -2,18 +2,12 @@
 
 import io
 import logging
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey instead of showing."""
-    return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+from topicscope.warehouse.printable import printable
 
 
 def readable(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -27,8 +28,8 @@ _running: set[subprocess.Popen[bytes]] = set()
 class Dashboard:
     """A running dashboard."""
 
-    def __init__(self, process: subprocess.Popen[bytes], port: int) -> None:
-        self.url = f"http://{ADDRESS}:{port}"
+    def __init__(self, process: subprocess.Popen[bytes], port: int, token: str) -> None:
+        self.url = f"http://{ADDRESS}:{port}/?token={token}"
         self.pid = process.pid
         self._process = process
         _running.add(process)
@@ -66,9 +67,14 @@ def launch(database: Database, port: int | None = None) -> Dashboard:
         stdout=subprocess.DEVNULL,
         start_new_session=True,  # Ctrl-C in a notebook is meant for the cell.
     )
-    dashboard = Dashboard(process, port)
+    # New at each start: open tabs go on sending the old one to whoever takes the port next.
+    token = secrets.token_hex(24)
+    dashboard = Dashboard(process, port, token)
     try:
-        _wait_until_up(process, port)
+        assert process.stdin
+        # Not as an argument, which every account on the machine can read.
+        os.write(process.stdin.fileno(), f"{token}\n".encode())
+        _wait_until_up(process, port, token)
     except BaseException:
         dashboard.stop()
         raise
@@ -96,12 +102,12 @@ def _free_port(wanted: int | None) -> int:
     raise TopicscopeError(f"Cannot listen on port {port}: {cause}. Choose another with --port.")
 
 
-def _wait_until_up(process: subprocess.Popen[bytes], port: int) -> None:
+def _wait_until_up(process: subprocess.Popen[bytes], port: int, token: str) -> None:
     deadline = time.monotonic() + START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         # Not urllib, which would send the request to a proxy if one is set.
         with suppress(OSError, HTTPException), closing(HTTPConnection(ADDRESS, port, 5)) as client:
-            client.request("GET", "/_stcore/health")
+            client.request("GET", f"/_stcore/health?token={token}")
             if client.getresponse().status == 200:
                 return
         time.sleep(0.1)

@@ -13,6 +13,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from streamlit import net_util
 
+from topicscope.dashboards.admission import RequireToken
 from topicscope.dashboards.launcher import ADDRESS
 
 FOLDER = Path(__file__).resolve().parent
@@ -20,6 +21,7 @@ HOSTS = [ADDRESS, "localhost"]
 
 
 def serve(port: int) -> None:
+    token = sys.stdin.readline().strip()
     # On Windows, importing NumPy waits for any read of standard input to end, so the pipe moves.
     pipe = os.dup(sys.stdin.fileno())
     with Path(os.devnull).open("rb") as nothing:
@@ -30,7 +32,10 @@ def serve(port: int) -> None:
     app = st.App(
         _draw,
         lifespan=_without_script_folder,
-        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=HOSTS)],
+        middleware=[
+            Middleware(TrustedHostMiddleware, allowed_hosts=HOSTS),
+            Middleware(RequireToken, token=token),
+        ],
     )
     settings = tomllib.loads((FOLDER / "assets" / "streamlit.toml").read_text(encoding="utf-8"))
     place = {"server.address": ADDRESS, "server.port": port, "server.allowedHosts": HOSTS}
@@ -45,7 +50,7 @@ def _draw() -> None:
 
 
 def _exit_with_parent(pipe: int) -> None:
-    """Exit when the launcher's process ends. It never writes, so the read returns only then."""
+    """Exit when the launcher's process ends. It writes no more, so the read returns only then."""
     os.read(pipe, 1)
     os._exit(0)
 

@@ -16,7 +16,7 @@ class TopicMethods(Methods):
         """The topics of documents under a stored set: document_id, topic_id, weight and name.
 
         `sources` is as for `add_corpus`; without it, the set's own documents are given. A document
-        with no word that the set knows has one row, of NULLs. Nothing is stored.
+        that is unlike the set's own has one row, of NULLs. Nothing is stored.
         """
         from topicscope.ingest.topic_sets.assign import assign
         from topicscope.warehouse.tables.topic_names import require_assignable
@@ -24,14 +24,17 @@ class TopicMethods(Methods):
         require_assignable(self._database, settings.topic_set)
         return assign(self._database, settings)
 
-    def report(self, topic_set: str, out: str | Path, *, documents: int = 3) -> Path:
-        """Write a set's topics, scores, shares and typical documents as one HTML file.
+    def report(
+        self, topic_set: str, out: str | Path, *, documents: int = 3, title: str | None = None
+    ) -> Path:
+        """Write a set's topics, their sizes and their scores as one HTML file. Returns its path.
 
-        It works offline, and quotes up to `documents` documents for each topic. Returns its path.
+        It works offline, and quotes a short passage of up to `documents` documents for each topic,
+        with contact details masked.
         """
         from topicscope.dashboards.pages.sets.report import write_report
 
-        return write_report(self._database, topic_set, Path(out).expanduser(), documents)
+        return write_report(self._database, topic_set, Path(out).expanduser(), documents, title)
 
     def rename(self, topic_set: str, topic_id: int, name: str) -> "pa.Table":
         """Give a topic a name of your own. Returns its set, id, name and words."""

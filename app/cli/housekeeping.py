@@ -95,8 +95,8 @@ def dashboard(
 ) -> None:
     """Explore the warehouse in a browser.
 
-    Prints the address and serves until Ctrl-C. Only this machine can connect, and jobs can go on
-    writing to the warehouse meanwhile.
+    Prints the address and serves until Ctrl-C. Only this machine can connect, and only with the
+    token in that address. Jobs can go on writing to the warehouse meanwhile.
 
     Example: topicscope dashboard --port 8600
     """

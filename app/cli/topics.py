@@ -31,6 +31,8 @@ def assign(
 ) -> None:
     """Give documents their topics under a stored set, with its own preprocessing and model.
 
+    A document that is unlike the set's own has one row, with no topic.
+
     Example: topicscope assign news-k20-seed0 today.csv --wide --format csv
     """
     located = list(map(Location, sources)) if sources else None
@@ -58,14 +60,17 @@ def report(
     topic_set: SetName,
     out: Annotated[Path, Option(help="The HTML file to write, or to replace.")],
     documents: Annotated[int, Option(help="Documents to quote for each topic. 0 quotes none.")] = 3,
+    title: Annotated[str | None, Option(help="Its title. Default: Topics in CORPUS.")] = None,
     style: Format = "table",
     warehouse: WarehousePath = None,
 ) -> None:
-    """Write a set's topics, scores, shares and typical documents as one file that works offline.
+    """Write a set's topics, with their sizes and short quotations, as one file to hand on.
+
+    It works offline. Contact details are masked, and groups of under five documents left out.
 
     Example: topicscope report news-k20-seed0 --out news.html
     """
     import pyarrow as pa
 
-    path = open_warehouse(warehouse).report(topic_set, out, documents=documents)
+    path = open_warehouse(warehouse).report(topic_set, out, documents=documents, title=title)
     print_rows(pa.table({"file": [str(path)], "bytes": [path.stat().st_size]}), style)

@@ -1,9 +1,6 @@
 """The button beside every table: its rows as a file, and the SQL behind them."""
 
-import csv
 import io
-import json
-from typing import Any
 
 import pyarrow as pa
 import streamlit as st
@@ -11,7 +8,7 @@ from pyarrow import parquet
 
 from topicscope.dashboards.components.markup import Html, href, show, tag
 from topicscope.dashboards.components.reading import Result
-from topicscope.warehouse.query.cells import spreadsheet_safe
+from topicscope.warehouse.query.cells import as_csv
 
 
 def section(heading: Html, *results: Result) -> None:
@@ -63,15 +60,4 @@ def to_parquet(table: pa.Table) -> bytes:
 
 
 def to_csv(table: pa.Table) -> bytes:
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow(map(_cell, table.column_names))
-    for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
-        writer.writerow(map(_cell, row))
-    return file.getvalue().encode()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return spreadsheet_safe(value) if isinstance(value, str) else value
+    return "".join(as_csv(table.column_names, [table])).encode()

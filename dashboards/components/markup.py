@@ -5,13 +5,11 @@ through these functions.
 """
 
 import html
-import re
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import urlencode
 
-# Characters that would be invisible or would reorder the text around them.
-_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from topicscope.warehouse.printable import printable
 
 
 class Html(str):
@@ -25,7 +23,7 @@ def tag(name: str, /, *children: Any, tint: str | None = None, **attributes: Any
         attributes["style"] = f"--tint:{tint}"
     attributes["class"] = " ".join(filter(None, classes)) or None
     written = "".join(
-        f' {key}="{html.escape(str(value))}"' for key, value in attributes.items() if value
+        f' {key}="{_markup(str(value))}"' for key, value in attributes.items() if value
     )
     return Html(f"<{element}{written}>{join(children)}</{element}>")
 
@@ -39,7 +37,7 @@ def _markup(part: Any) -> str:
         return part
     if isinstance(part, Iterable) and not isinstance(part, str):
         return join(part)
-    return html.escape(_HIDDEN.sub("\N{REPLACEMENT CHARACTER}", str(part)))
+    return html.escape(printable(str(part), keep="\n\r"))
 
 
 def flag(name: str, is_set: object) -> str:

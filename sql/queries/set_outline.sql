@@ -12,9 +12,12 @@ select
     scores.c_v,
     scores.coverage,
     shares.documents,
-    shares.share
+    shares.share,
+    if(corpora.has_documents, corpora.documents, null) as corpus_documents
 from topics
+inner join topic_sets using (topic_set)
+inner join corpora on corpora.corpus = topic_sets.source_corpus
 inner join topic_coherence as scores using (topic_set, topic_id)
 left join shares using (topic_id)
 where topic_set = $topic_set and scores.corpus = $corpus
-order by topic_id = -1, shares.share desc nulls last, scores.npmi desc nulls last, topic_id
+order by topic_id = -1, shares.documents desc nulls last, scores.npmi desc nulls last, topic_id

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -43,7 +44,7 @@ def replace_warehouse(served, source):
 @pytest.fixture
 def url(served, filled):
     replace_warehouse(served, filled)
-    return served[1].url
+    return served[1].url.partition("/?")[0]
 
 
 @pytest.fixture(scope="module")
@@ -55,9 +56,10 @@ def chromium():
 
 
 @pytest.fixture
-def tab(chromium, url):
+def tab(chromium, url, served):
     """Fails its test if a page asks anything of another host."""
     tab = browser.new_tab(chromium)
+    tab.request.get(served[1].url)
     asked = []
     tab.on("request", lambda request: asked.append(request.url))
     tab.on("websocket", lambda opened: asked.append(opened.url))
@@ -130,12 +132,13 @@ def test_from_the_map_to_a_theme_to_a_neuron(tab, url, served, mapped):
     expect(tab.locator(".card.picked")).to_contain_text(f"Theme: {theme['name']}")
 
 
-def test_links_open_cold_and_each_tab_keeps_its_own_rows(chromium, tab, url, topic):
+def test_links_open_cold_and_each_tab_keeps_its_own_rows(chromium, tab, url, served, topic):
     tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
     tab.goto(url + href("neuron", **place(topic)))
     tab.get_by_role("link", name="Copy link").click()
     expect(tab.locator(".copy.done")).to_be_attached()
     colleague = browser.new_tab(chromium)
+    colleague.request.get(served[1].url)
     colleague.goto(tab.evaluate("navigator.clipboard.readText()"))
     tab.get_by_role("link", name="Next").click()
     expect(colleague.locator("h1")).to_have_text(f"Layer 2, MLP neuron {topic['neuron']}")
@@ -249,6 +252,52 @@ def test_pages_answer_while_mine_writes(tab, url, served, tiny_gpt2):
         mining.result()
     tab.goto(url + href("", run="meanwhile"))
     expect(tab.get_by_text("Each path against random words")).to_be_attached()
+
+
+def test_only_the_printed_address_lets_a_browser_in(chromium, url, served):
+    saved = url + href("sets", view="topics")
+    with browser.new_tab(chromium) as tab:
+        assert tab.goto(saved).status == 403
+        assert tab.goto(f"{url}/?token=wrong").status == 403
+        expect(tab.get_by_text("needs its token")).to_be_visible()
+        tab.goto(served[1].url)
+        browser.wait_for_page(tab, "overview")
+        assert "token" not in tab.url
+        tab.goto(saved)
+        browser.wait_for_page(tab, "sets")
+        with tab.expect_download() as started:
+            tab.get_by_role("button", name="Report").click()
+        report = started.value.url
+        assert tab.request.get(report).status == 200
+        tab.context.clear_cookies()
+        assert tab.request.get(report).status == 403
+        tab.goto(served[1].url + "/sql?query=select+1")
+        assert tab.url == url + "/sql?query=select+1"
+
+
+def test_nothing_answers_without_the_token(served):
+    address = urlsplit(served[1].url)
+    token = address.query.removeprefix("token=")
+    cookie = {"Cookie": f"topicscope-{address.port}={token}"}
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    upgrade |= {"Sec-WebSocket-Key": "a" * 22 + "==", "Origin": f"http://{address.netloc}"}
+
+    def ask(path, headers):
+        with closing(HTTPConnection(address.netloc, timeout=60)) as client:
+            client.request("GET", path, headers=headers)
+            return client.getresponse()
+
+    for path in ("/", "/sql", "/media/a.csv", "/favicon.png", "/_stcore/health", "/?token=%C3%A9"):
+        assert ask(path, {}).status == 403
+    assert ask("/_stcore/stream", upgrade).status == 403
+    assert ask("/_stcore/stream", upgrade | cookie).status == 101
+    assert ask("/_stcore/stream", upgrade | cookie | {"Origin": "http://127.0.0.1:1"}).status == 403
+    assert ask(f"/?token={token}", {}).status == ask("/trace?token=3", cookie).status == 200
+    moved = ask(f"/trace?token=3&token={token}", {"Accept": "text/html"})
+    assert moved.headers["Location"] == f"http://{address.netloc}/trace?token=3"
+    assert "HttpOnly" in moved.headers["Set-Cookie"]
+    server = psutil.Process(served[1].pid)
+    assert token not in f"{server.cmdline()} {server.environ()}"
 
 
 def test_the_server_is_for_this_machine_alone(served):

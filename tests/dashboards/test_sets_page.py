@@ -11,6 +11,8 @@ from topicscope.dashboards.pages.sets.excerpts import document, excerpt
 
 pytest_plugins = ["tests.scoring_fixtures"]
 
+DAYS = ["2024-01-15", "2024-01-22", "2024-09-15"]
+
 
 def test_a_corpus_ranks_its_own_sets_and_says_how_much_of_others_it_scores(visit, counted):
     add_texts(counted, "few", "owl hawk / cat dog eel / cat law / tax dog")
@@ -32,18 +34,24 @@ def test_a_corpus_ranks_its_own_sets_and_says_how_much_of_others_it_scores(visit
 
 def test_shares_are_drawn_by_label_column_and_time(visit, counted):
     documents = [
-        {"text": text, "label": list(THEMES)[i % 6], "shop": i, "day": f"2024-0{1 + i % 2 * 8}-15"}
-        for i, text in enumerate(themed_documents(30))
+        {"text": text, "label": list(THEMES)[i % 6], "shop": i % 25, "day": DAYS[i % 3]}
+        for i, text in enumerate(themed_documents(150))
     ]
     counted.add_corpus("shops", documents, keep_columns=["shop", "day"])
     counted.score(list(THEMES.values()), "shops", "a")
     counted.rename("a", 0, "<b>Birds")
     page = visit(counted, "sets", view="shares")
-    for part in ("By label", "20 commonest of 30", "Over time, by day", "a week's", "0 <b>Birds"):
+    for part in (
+        "By label",
+        "30 documents in smaller groups",
+        "Over time, by day",
+        "a week's",
+        "0 <b>Birds",
+    ):
         assert part in page.text
     assert "By day" not in page.text
     weeks = re.search(r'class="columns">(.*?)</span>', page.markup)[1]
-    assert (weeks.count("<i"), weeks.count("title=")) == (35, 2)
+    assert (weeks.count("<i"), weeks.count("title=")) == (35, 3)
     assert "Label NMI1.00" in visit(counted, "sets").text
 
 

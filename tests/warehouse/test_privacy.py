@@ -7,9 +7,10 @@ import duckdb
 import pytest
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
+from tests import wired_models
 from tests.snapshots import column, public_views
 from tests.tiny_encoders import save_encoder
-from tests.tiny_models import SMALL, THEMES, WORDS, add_themed_corpus, save_decoder
+from tests.tiny_models import SMALL, THEMES, WORDS, add_themed_corpus
 from tests.tiny_models import themed_documents as documents
 from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.corpora import scoring
@@ -59,11 +60,14 @@ def planted(tmp_path_factory, tokenizer):
         for row, text in enumerate(documents(120, seed=1))
     ]
     tiny, other, encoder = folder / "tiny", folder / "other", save_encoder(folder / "encoder")
-    save_decoder(tiny, tokenizer=tokenizer)
-    save_decoder(other, tokenizer=tokenizer, seed=1)
-    sizes = {"layers": 0, "token_budget": 1_500, "pool_size": 60, "topic_size": 4}
+    sizes = {"token_budget": 1_500, "pool_size": 40, "topic_size": 8}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "require_corpus", lambda *_: None)
+        patch.setattr(wired_models, "TOKENIZER", tokenizer)
+        wired_models.save_wired(other, wired_models.SUBJECTS)
+        # In `tiny`, the neurons for birds fire on the planted words too.
+        patch.setattr(wired_models, "THEMES", THEMES | {"birds": THEMES["birds"] + TOKENS})
+        wired_models.save_wired(tiny, wired_models.SUBJECTS)
         warehouse.add_corpus("private", rows, pretokenized=True, phrases=True, keep_columns="email")
         warehouse.explain(tiny, "private", reference=PUBLIC, name="explain", **sizes)
         warehouse.themes("tiny", run="explain", name="themes")
@@ -72,7 +76,7 @@ def planted(tmp_path_factory, tokenizer):
         warehouse.explain(other, PUBLIC, reference="private", name="reference", **sizes)
         warehouse.themes("other", run="reference", name="reference-themes")
         warehouse.mine(tiny, "private", layers=0, random_pools=50, name="mine", **SMALL)
-        warehouse.verify(tiny, "private", run="mine", token_budget=900, positions=4, name="verify")
+        warehouse.verify(tiny, "private", layers=0, token_budget=900, positions=4, name="verify")
         warehouse.zstm(other, "private", 2, token_budget=500, name="zstm", **SMALL)
         warehouse.baseline("nmf", "private", k=3, top_words=5, name="nmf")
         warehouse.baseline("kmeans", "private", k=3, embedding_model=str(encoder), name="kmeans")
@@ -185,9 +189,25 @@ def test_the_jobs_fill_every_table(planted):
 
 
 @pytest.mark.slow
-def test_an_export_without_documents_keeps_its_figures(planted, cli, tmp_path):
-    outcome = cli("export", tmp_path, "--format", "duckdb", "--no-documents", "-w", planted.path)
-    assert "Of corpus private, the export holds: only the words of exported topics" in outcome.err
+@pytest.mark.parametrize("filters", [{"runs": "themes"}, {"runs": "explain", "documents": False}])
+def test_not_even_single_tokens_of_the_text_leave(planted, tmp_path, filters):
+    def holds_a_token(warehouse, relation):
+        query = f"select count(*) from {relation} as row where run = 'explain' and row::text like ?"
+        return warehouse.sql(query, [f"%{TOKENS[0]}%"])[0][0].as_py() > 0
+
+    planted.export(tmp_path, format="duckdb", **filters)
+    exported = Warehouse(tmp_path / "topicscope.duckdb")
+    assert holds_a_token(planted, "neuron_patterns")
+    assert not holds_a_token(exported, "neuron_patterns")
+    assert column(exported, "select distinct label from neurons") == [
+        "label left out of this export"
+    ]
+
+
+@pytest.mark.slow
+def test_an_export_without_documents_keeps_its_figures(planted, cli, tmp_path, caplog):
+    cli("export", tmp_path, "--format", "duckdb", "--no-documents", "-w", planted.path)
+    assert "Of corpus private, the export holds: only the words of exported topics" in caplog.text
     bare = Warehouse(shutil.copy(tmp_path / "topicscope.duckdb", tmp_path / "bare.duckdb"))
     for view in public_views():
         bare.sql(f"from {view} limit 1")

@@ -9,7 +9,7 @@ import pytest
 from tests.conftest import run_command
 from topicscope import TopicscopeError
 from topicscope.terminal import printable
-from topicscope.warehouse.query.cells import jsonable, spreadsheet_safe
+from topicscope.warehouse.query.cells import jsonable
 
 
 def test_search_puts_promoted_topics_first_then_more_matches_then_a_neurons_own(mined):
@@ -100,6 +100,17 @@ def test_sql_prints_text_as_text_in_every_format(mined, cli):
     assert cli("sql", "select 1 where false", "--format", "json").json() == []
 
 
+def test_csv_leaves_numbers_alone_and_keeps_guarded_cells_distinct(warehouse, cli, caplog):
+    plain = ["-5", "+447700900123", "-1.5e-3", "'-5", "it's", "a\rb"]
+    guarded = ["=a", "'=a", "''=a", "-5+A1", "-5\n", " @a", "\r", "-inf"]
+    warehouse._database.create()
+    listed = ", ".join("'" + text.replace("'", "''") + "'" for text in plain + guarded)
+    outcome = cli("sql", f"select unnest([{listed}]) as id", "--format", "csv")
+    _, *cells = (cell for (cell,) in csv.reader(io.StringIO(outcome.out, newline="")))
+    assert cells == plain + [f"'{text}" for text in guarded]
+    assert "formulas: 8. --format json and Parquet" in caplog.text
+
+
 def test_status_lists_corpora_models_and_runs(mined, cli):
     listed = cli("status", "--format", "json").json()
     assert [(row["kind"], row["name"]) for row in listed] == [
@@ -185,7 +196,9 @@ def test_many_rows_print_as_csv_and_json_would(mined, cli, columns, is_terminal,
             value = json.dumps(jsonable(value), ensure_ascii=False)
         if not isinstance(value, str):
             return value
-        return spreadsheet_safe(printable(value) if is_terminal else value)
+        text = printable(value) if is_terminal else value
+        is_formula = text.lstrip().startswith(tuple("=+-@")) or text.startswith("\t")
+        return f"'{text}" if is_formula else text
 
     query = AWKWARD.format(columns)
     rows, expected = mined.sql(query).to_pylist(), io.StringIO()

@@ -7,7 +7,7 @@ import pytest
 
 from tests import planting
 from topicscope import TopicscopeError, Warehouse
-from topicscope.terminal import CONTROLS
+from topicscope.warehouse.printable import CONTROLS
 
 HERE = "where layer = 1 and neuron = 10"
 

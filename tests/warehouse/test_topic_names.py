@@ -36,6 +36,13 @@ def test_rename_changes_one_topic_and_keeps_the_name_as_text(counted, cli):
     assert rows(counted, NAMES) == [(-1, "Other"), (0, name)]
 
 
+def test_control_characters_in_a_name_are_spelled_out(counted, cli):
+    store(counted, TopicSet("a", "test", [Topic(0, ["cat"])], 1))
+    printed = cli("rename", "a", 0, "x\u202ey\x1b[2J", "--format", "csv").out
+    assert r"x\u202ey\x1b[2J" in printed
+    assert rows(counted, NAMES) == [(0, r"x\u202ey\x1b[2J")]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

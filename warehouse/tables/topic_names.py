@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from topicscope.warehouse import identity
 from topicscope.warehouse.database import Database, fetch_table
 from topicscope.warehouse.errors import TopicscopeError, unknown
+from topicscope.warehouse.printable import printable
 from topicscope.warehouse.schema import ONLY_TOPIC_WORDS
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ def require_assignable(database: Database, topic_set: str) -> None:
 
 
 def rename_topic(database: Database, topic_set: str, topic_id: int, name: str) -> "pa.Table":
-    """Give a topic a name, and return its row."""
+    """Give a topic a name, and return its row. Control characters are stored spelled out."""
+    name = printable(name, keep="\n\r")  # A name of several lines is refused.
     identity.check_name("topic", name)
     database.require_file()
     listed = "select topic_set, topic_id, name, words from topics where topic_set = ?"

@@ -42,20 +42,20 @@ def document(row: Row, words: Sequence[str], max_letters: int) -> Html:
     return tag("div.item", tag("small", join(facts, " · ")), tag("p", excerpt(text, words)), whole)
 
 
-def excerpt(text: str, words: Sequence[str]) -> Html:
+def excerpt(text: str, words: Sequence[str], letters: int = EXCERPT_LETTERS) -> Html:
     """The passage with the most of these words, and then the most repeats, with each marked."""
-    found = _find(text, words)
+    found = _find(text, words[:MARKED_WORDS])
     starts = [each.start for each in found]
 
     def worth(first: int) -> tuple[int, int]:
-        held = found[first : bisect_left(starts, starts[first] + EXCERPT_LETTERS - LEAD_LETTERS)]
+        held = found[first : bisect_left(starts, starts[first] + letters - LEAD_LETTERS)]
         return len({each.word for each in held}), len(held)
 
     first = starts[max(range(len(found)), key=worth)] if found else 0
-    start = max(min(first - LEAD_LETTERS, len(text) - EXCERPT_LETTERS), 0)
+    start = max(min(first - LEAD_LETTERS, len(text) - letters), 0)
     if start:
         start = text.find(" ", start, first) + 1 or first
-    end = start + EXCERPT_LETTERS
+    end = start + letters
     if end < len(text) and (space := text.rfind(" ", end - LEAD_LETTERS, end)) > 0:
         end = space
     passage = _marked(text, found, start, end)

@@ -22,18 +22,20 @@ def draw_shares(topic_set: Row) -> None:
         row["topic_id"]: tag("a", tag("b", row["topic_id"]), " ", row["name"], href=set_href(row))
         for row in topics[:MAX_TOPICS]
     }
-    keys = {"topic_set": name, "corpus": topic_set["source_corpus"]}
+    keys = {"topic_set": name, "corpus": topic_set["source_corpus"], "least": shares.LEAST_GROUP}
     groups, times = fetch("group_shares", **keys), fetch("time_shares", **keys)
-    if not (groups.rows or times.rows):
+    by_group = list(shares.by_group(groups.rows, links))
+    over_time = list(shares.over_time(times.rows, links))
+    if not (by_group or over_time):
         notice(
-            f"Corpus {keys['corpus']} has no documents with labels, kept columns or dates to "
-            "divide these topics by. `corpus add` takes them with `--label-column` and "
-            "`--keep-column`."
+            f"Corpus {keys['corpus']} has no labels, kept columns or dates that divide it into "
+            f"groups of {shares.LEAST_GROUP} documents or more. `corpus add` takes them with "
+            "`--label-column` and `--keep-column`."
         )
     elif len(topics) > MAX_TOPICS:
         notice(f"Only the {MAX_TOPICS} largest of {len(topics):,} topics are drawn.", "warning")
-    for result, draw in ((groups, shares.by_group), (times, shares.over_time)):
-        for place, (heading, table) in enumerate(draw(result.rows, links)):
+    for result, parts in ((groups, by_group), (times, over_time)):
+        for place, (heading, table) in enumerate(parts):
             if place:
                 show(heading)
             else:

@@ -39,7 +39,8 @@ def draw_topics(topic_set: Row) -> None:
             topics,
         )
         rows = (_topic_row(row, row is picked) for row in topics.rows)
-        show(grid(["Id", "Topic", term("share", "Share"), term("NPMI")], rows, ".links.tall"))
+        show(grid(["Id", "Topic", "Documents", term("NPMI")], rows, ".links.tall"))
+        _unsorted(topics.rows)
     with words:
         _word_weights(topic_set, picked)
     with documents:
@@ -55,12 +56,20 @@ def scored_note(topic_set: Row, lead: str = "") -> str | None:
     return f"{lead}{scored:,} of {topics:,} scored" if scored < topics else None
 
 
+def _unsorted(topics: list[Row]) -> None:
+    total = topics[0]["corpus_documents"]
+    note = "A document counts under its strongest topic."
+    if total and (unsorted := total - sum(topic["documents"] or 0 for topic in topics)):
+        note += f" No topic: {unsorted:,} of {count(total, 'document')}."
+    show(tag("p.muted", note))
+
+
 def _topic_row(topic: Row, is_picked: bool) -> list[object]:
     link = controls.here("sets", set=topic["topic_set"], topic=topic["topic_id"])
     return [
         tag("a.cover.stay.opens" + flag("picked", is_picked), topic["topic_id"], href=link),
         captioned(topic["name"], " ".join(topic["words"][:8]), classes=".wraps"),
-        number(topic["share"], ".1%"),
+        number(topic["documents"], ","),
         number(topic["npmi"]),
     ]
 

@@ -15,6 +15,7 @@ pytest_plugins = ["tests.scoring_fixtures"]
 
 PAGE = Path(__file__).parents[3] / "docs/documents.md"
 ODD = "</style><script>alert('&amp;')</script><img src=x>"
+HIDDEN = "\u202e\x1b"
 
 
 class Report(HTMLParser):
@@ -75,12 +76,12 @@ def test_the_page_goes_from_a_csv_to_a_report(counted, cli, embedder, tmp_path, 
         "1 document with no date",
     ):
         assert part in text
-    assert text.count("document p") >= 40
+    assert Path("posts.html").read_text("utf-8").count("<blockquote>") >= 20
 
 
 def test_a_report_keeps_text_as_text_and_fetches_nothing(counted, cli, tmp_path):
     documents = [
-        {"id": f"{ODD}{i}", "text": f"owl {ODD}", "label": ODD[i:], "shop": ODD[i:]} for i in (0, 1)
+        {"text": f"owl {ODD}", "label": f"{HIDDEN}{ODD[i:]}", "shop": ODD[i:]} for i in (0, 1) * 5
     ]
     counted.add_corpus(ODD, documents, pretokenized=True, keep_columns="shop")
     counted.score({0: ["owl", ODD], -1: ["owl"]}, ODD, ODD)
@@ -88,11 +89,12 @@ def test_a_report_keeps_text_as_text_and_fetches_nothing(counted, cli, tmp_path)
     file = tmp_path / "new" / "a.html"
     assert cli("report", ODD, "--out", file).code == 0
     report = Report(file)
-    assert all(f"{lead} {ODD}" in report.text for lead in ("name", "owl", "document"))
+    assert all(f"{lead} {ODD}" in report.text for lead in ("name", "owl"))
     assert not report.tags & {"script", "img", "link"}
     assert report.links == report.ids == {"#topic0", "#topic-1"}
     assert not re.search(r"url\(|@import", report.text)
-    assert f"document {ODD}" not in Report(counted.report(ODD, file, documents=0)).text
+    assert r"\u202e\x1b" in report.text and not set(HIDDEN) & set(file.read_text("utf-8"))
+    assert "blockquote" not in Report(counted.report(ODD, file, documents=0)).tags
 
 
 def test_a_report_replaces_nothing_but_a_report(counted, cli, tmp_path):
