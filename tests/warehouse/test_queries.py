@@ -148,7 +148,7 @@ def test_piped_output_is_utf_8_in_any_locale(warehouse, style):
     assert outcome.out.splitlines()[-1] == "猫 é"
 
 
-FAILS_LATE = "select if(range < 5000000, range, error('too far')) as n from range(6000000)"
+FAILS_LATE = "select if(range < 1000000, range, error('too far')) as n from range(1200000)"
 
 
 def test_a_table_fetches_only_the_rows_that_it_prints(mined, cli):
