@@ -15,7 +15,6 @@ from topicscope.warehouse.database import Parameters
 from topicscope.warehouse.neurons import MAX_LAYER
 from topicscope.warehouse.query import lookup
 from topicscope.warehouse.query.console import run_select
-from topicscope.warehouse.query.run_choice import mining_runs
 from topicscope.warehouse.query.search import Filters, search
 from topicscope.warehouse.tables.models import find_model
 
@@ -92,4 +91,4 @@ class QueryMethods(Methods):
         filters = Filters(parse_names(paths), in_layers, polarity)
         with self._database.read() as connection:
             found = None if model is None else find_model(connection, os.fspath(model))
-            return search(connection, mining_runs(connection, run, found), text, filters, limit)
+            return search(connection, found, run, text, filters, limit)

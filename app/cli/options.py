@@ -54,7 +54,9 @@ WarehousePath = Annotated[
     ),
 ]
 ModelName = Annotated[str, Argument(metavar="MODEL", help="A hub name, name@revision or a folder.")]
-RunChoice = Annotated[str | None, Option("--run", help="The run. Default: the latest that fits.")]
+RunChoice = Annotated[
+    str | None, Option("--run", help="The run. Default: the widest, then the one on most text.")
+]
 Layers = Annotated[str | None, Option(help="Layers, from 0, such as 0,3,5-7. Default: all.")]
 Paths = Annotated[str | None, Option(help="Any of hi-c,hi-i,lo-c,lo-i. Default: all.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, mps. Default: the best present.")]

@@ -90,7 +90,9 @@ def show(
 def search(
     words: Annotated[list[str], Argument(metavar="WORD...", help="Words, or a phrase.")],
     run: RunChoice = None,
-    model: Annotated[str | None, Option(help="Take the latest run of this model.")] = None,
+    model: Annotated[
+        str | None, Option(help="The model. Default: the most fully explained.")
+    ] = None,
     paths: Annotated[
         str | None, Option(help="Any of fires,hi-c,hi-i,lo-c,lo-i,direction. Default: all.")
     ] = None,
@@ -102,12 +104,12 @@ def search(
 ) -> None:
     """Find the neurons whose topics or patterns hold these words, best first.
 
-    It reads a run of `explain` if there is one, unless --run, --paths or --layers ask for what
-    only a run of `mine` has. Evidence comes first: topics that passed their test, and the
-    patterns of neurons that they predict. What a neuron fires on or promotes comes before what it
-    suppresses. Then a pattern with the whole phrase, more of the words, and strength decide. Among
-    other mined topics, a neuron's own rank above stop topics and those that its layer repeats, and
-    then by NPMI.
+    Each neuron is read from the run of `explain` that read the most text, unless a run of `mine`
+    has more of the neurons or paths asked for. Evidence comes first: topics that passed their test,
+    and the patterns of neurons that they predict. What a neuron fires on or promotes comes before
+    what it suppresses. Then a pattern with the whole phrase, more of the words, and strength
+    decide. Among other mined topics, a neuron's own rank above stop topics and those that its layer
+    repeats, and then by NPMI.
 
     Example: topicscope search volcano lava
     """

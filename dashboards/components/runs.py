@@ -1,6 +1,7 @@
 """Choosing the run that a page shows."""
 
 import json
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +13,7 @@ import streamlit as st
 from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.reading import database, fetch
 from topicscope.warehouse.errors import TopicscopeError
-from topicscope.warehouse.neurons import FIRES
-from topicscope.warehouse.query.run_choice import EXPLAINED_PATHS, MINING_KINDS
+from topicscope.warehouse.query.run_choice import EXPLAIN_FIRST
 
 JSON_COLUMNS = ("parameters", "report")
 
@@ -52,9 +52,6 @@ class Run:
         command = self.command("explain", *corpus, *flags)
         return f"{command} does that, given any settings that the run was made with."
 
-    def can_have(self, path: str) -> bool:
-        return path in EXPLAINED_PATHS if self.kind == "explain" else path != FIRES
-
     def how_to_resume(self) -> str:
         return f"If it was stopped, repeat its `topicscope {self.kind}` command."
 
@@ -82,11 +79,10 @@ def nothing_mined() -> str:
     )
 
 
-def list_runs(kinds: Sequence[str] = MINING_KINDS) -> dict[str, Run]:
+def list_runs(kinds: Sequence[str] = EXPLAIN_FIRST) -> dict[str, Run]:
     return {
         row["run"]: Run(**row | {key: json.loads(row[key] or "{}") for key in JSON_COLUMNS})
-        for row in fetch("runs").rows
-        if row["kind"] in kinds
+        for row in fetch("runs", kinds=list(kinds)).rows
     }
 
 
@@ -98,22 +94,26 @@ def mining_runs() -> dict[str, Run]:
 
 
 def choose_run(runs: dict[str, Run], resets: Sequence[str] = (), **settings: Any) -> Run:
-    """The run that the address names, or else the best that fits its path.
+    """The run that the address names, or else the best that holds the place that it names.
 
-    That is one of the model last looked at, and a finished run of `explain` if possible.
+    A model or a run that the reader has looked at goes before others of its kind.
     """
     visited = st.session_state.setdefault("visited-runs", [])
-    paths = st.query_params.get_all("path")
-    candidates = [runs[name] for name in (*reversed(visited), *runs) if name in runs]
-    default = max(
-        candidates,
-        key=lambda run: (
-            all(map(run.can_have, paths)),
-            run.model == candidates[0].model,
-            run.is_explained,
-        ),
-    ).run
+    fitting = [runs[name] for name in _holders() if name in runs] or list(runs.values())
+    seen = [runs[name] for name in reversed(visited) if name in runs]
+    best = next((run for run in fitting if seen and run.model == seen[0].model), fitting[0])
+    alike = (run for run in seen if (run.model, run.kind) == (best.model, best.kind))
+    default = next((run for run in alike if run in fitting), best).run
     name = controls.choose("Run", "run", list(runs), default, resets=resets, **settings)
     controls.pin(run=name)
     visited[:] = [*(other for other in visited if other != name), name]
     return runs[name]
+
+
+def _holders() -> list[str]:
+    layers, neurons = (
+        [int(text) for text in st.query_params.get_all(name) if re.fullmatch("[0-9]{1,9}", text)]
+        for name in ("layer", "neuron")
+    )
+    place = {"paths": st.query_params.get_all("path") or None, "layers": layers or None}
+    return fetch("holders", **place, neuron=next(iter(neurons), None)).column("run")

@@ -1,11 +1,9 @@
--- The labels of some neurons of a model, each from the run that `show` reads for it.
+-- The labels of some neurons of a model.
 with wanted as (
     select unnest($layers::integer[]) as layer, unnest($neurons::integer[]) as neuron
 )
 
-select layer, neuron, first(label order by status <> 'complete', updated_at desc) as label
+select layer, neuron, label
 from neurons
+semi join explaining_runs($model) using (run, layer, neuron)
 semi join wanted using (layer, neuron)
-inner join runs using (run, model)
-where model = $model
-group by layer, neuron

@@ -3,7 +3,14 @@
 with explained as (
     select *, neg_fire_share is not null as is_gated
     from neurons
-    where run = $run and ($layers::integer[] is null or list_contains($layers::integer[], layer))
+    where
+        run = $run
+        and ($layers::integer[] is null or list_contains($layers::integer[], layer))
+        and (not $is_merged or (layer, neuron) in (
+            select (layer, neuron)
+            from explaining_runs((select model from runs where run = $run))
+            where run = $run
+        ))
 ),
 
 topic_matches as materialized (
@@ -84,13 +91,11 @@ by_neuron as (
 ranked as (
     select
         by_neuron.*,
-        row_number() over (
-            order by
-                has_evidence desc, is_suppressed, is_phrase desc, content_count desc, weight desc,
-                layer, neuron
-        ) as place
+        -- Compared from the left, here and between the results of several runs.
+        [has_evidence, not is_suppressed, is_phrase, content_count, weight]::double[] as relevance
     from by_neuron
-    qualify place <= $limit
+    order by relevance desc, layer, neuron
+    limit $limit
 )
 
 select
@@ -101,9 +106,9 @@ select
     topics.is_optimal, effects.* exclude (topic_id), topics.is_coherent, topics.is_repeated,
     topics.strength, topics.is_supported,
     explained.label, coalesce(ranked.patterns, []) as patterns,
-    explained.activation_score, explained.is_predicted, explained.is_gated
+    explained.activation_score, explained.is_predicted, explained.is_gated, ranked.relevance
 from ranked
 inner join explained using (layer, neuron)
 left join topic_matches as topics on topics.topic_id = ranked.best.topic_id
 left join latest_effects($run) as effects on effects.topic_id = ranked.best.topic_id
-order by ranked.place
+order by ranked.relevance desc, ranked.layer, ranked.neuron

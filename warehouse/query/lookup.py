@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import partial
 from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection
@@ -10,9 +11,10 @@ from topicscope import sql
 from topicscope.warehouse.database import fetch_table
 from topicscope.warehouse.errors import TopicscopeError, require_between, require_choice
 from topicscope.warehouse.neurons import DIRECTION, FIRES, MLP_PATHS, RESIDUAL_PATHS
-from topicscope.warehouse.query.run_choice import SHOWN_PATHS, mining_runs, runs_holding
+from topicscope.warehouse.query.run_choice import MINING_KINDS, SHOWN_PATHS, ranked_runs
+from topicscope.warehouse.results import with_details
 from topicscope.warehouse.tables.models import Model
-from topicscope.warehouse.tables.runs import Run, find_run, list_runs
+from topicscope.warehouse.tables.runs import list_runs
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -39,20 +41,17 @@ def parse_place(
 def show_explanation(
     connection: DuckDBPyConnection, model: Model, layer: int, neuron: int, run_name: str | None
 ) -> "pa.Table":
-    """One row, from the latest run of `explain` that has the neuron, a finished one if possible."""
+    """One row, from the best run of `explain` that has the neuron."""
     _require_place(model, FIRES, layer, neuron)
-    runs = [find_run(connection, run_name)] if run_name else list_runs(connection)
-    runs = [run for run in runs if run.model_id == model.model_id]
-    holders = runs_holding(connection, runs, MLP_PATHS, [layer], neuron)
-    for run in sorted(holders, key=lambda run: not run.is_complete):
-        if run.kind == "explain":
-            place = {"run": run.name, "layer": layer, "neuron": neuron}
-            return fetch_table(connection, sql.query("explanation"), place)
+    holders = partial(ranked_runs, connection, model, run_name, layers=[layer], neuron=neuron)
+    if runs := holders(["explain"]):
+        place = {"run": runs[0].name, "layer": layer, "neuron": neuron}
+        return with_details(fetch_table(connection, sql.query("explanation"), place), "neuron")
     subject = f"Run {run_name!r} has not" if run_name else "No run has"
     message = f"{subject} explained neuron {layer}.{neuron} of {model.name}. "
-    message += _how_to_explain(model, layer, runs)
+    message += _how_to_explain(connection, model, layer)
     for path in reversed(MLP_PATHS):
-        if runs_holding(connection, holders, [path], [layer], neuron):
+        if holders(paths=[path]):
             command = f"topicscope show {shlex.quote(model.name)} {path} {layer} {neuron}"
             raise TopicscopeError(f"{message} `{command}` prints its mined topics.")
     raise TopicscopeError(message)
@@ -66,19 +65,20 @@ def show_neuron(
     neuron: int,
     run_name: str | None,
 ) -> "pa.Table":
-    """A row for each topic on the path, from the preferred run that has the neuron."""
+    """A row for each topic on the path, from the best run that has the neuron."""
     require_choice("path", path, SHOWN_PATHS)
     _require_place(model, path, layer, neuron)
-    runs = mining_runs(connection, run_name, model)
-    if holders := runs_holding(connection, runs, [path], [layer], neuron):
-        place = {"run": holders[0].name, "path": path, "layer": layer, "neuron": neuron}
-        return fetch_table(connection, sql.query("show"), place)
+    if runs := ranked_runs(
+        connection, model, run_name, MINING_KINDS, paths=[path], layers=[layer], neuron=neuron
+    ):
+        place = {"run": runs[0].name, "path": path, "layer": layer, "neuron": neuron}
+        return with_details(fetch_table(connection, sql.query("show"), place), "path")
     subject = f"Run {run_name!r} has not" if run_name else "No run has"
     choice = "--directions FILE" if path == DIRECTION else f"--paths {path}"
     remedy = f"Try `topicscope mine {shlex.quote(model.source)} {choice} --layers {layer}`."
     raise TopicscopeError(
         f"{subject} mined {path} layer {layer} neuron {neuron} of {model.name}. "
-        + (_how_to_explain(model, layer, runs) if path == FIRES else remedy)
+        + (_how_to_explain(connection, model, layer) if path == FIRES else remedy)
     )
 
 
@@ -89,9 +89,9 @@ def _require_place(model: Model, path: str, layer: int, neuron: int) -> None:
         require_between("neuron", neuron, 0, width - 1)
 
 
-def _how_to_explain(model: Model, layer: int, runs: list[Run]) -> str:
+def _how_to_explain(connection: DuckDBPyConnection, model: Model, layer: int) -> str:
     advice = f"`topicscope explain {shlex.quote(model.source)} --layers {layer}` does that."
-    for run in runs:
-        if run.kind == "explain" and not run.is_complete:
+    for run in list_runs(connection):
+        if (run.kind, run.model_id) == ("explain", model.model_id) and not run.is_complete:
             return f"{advice} Run {run.name} is unfinished: repeating its command may reach it."
     return advice

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection
@@ -13,9 +14,10 @@ from topicscope import sql
 from topicscope.warehouse.database import fetch_table, fetch_value
 from topicscope.warehouse.errors import TopicscopeError, require_between, require_choice
 from topicscope.warehouse.neurons import POLARITIES
-from topicscope.warehouse.query.run_choice import SHOWN_PATHS, runs_to_search
+from topicscope.warehouse.query.run_choice import SHOWN_PATHS, nothing_mined, ranked_runs
+from topicscope.warehouse.results import with_details
 from topicscope.warehouse.spelling import normalize
-from topicscope.warehouse.tables.models import list_models
+from topicscope.warehouse.tables.models import Model, list_models
 from topicscope.warehouse.tables.runs import Run
 
 if TYPE_CHECKING:
@@ -43,37 +45,83 @@ class Filters:
 
 
 def search(
-    connection: DuckDBPyConnection, runs: list[Run], text: str, filters: Filters, limit: int
+    connection: DuckDBPyConnection,
+    model: Model | None,
+    run_name: str | None,
+    text: str,
+    filters: Filters,
+    limit: int,
 ) -> "pa.Table":
-    """The matches in the best of the runs. Logs which that is, and what else is worth trying."""
+    """The matches in the best run's model. Logs what it reads, and what else is worth trying."""
     words = split_query(text)
     if not words:
         raise TopicscopeError("Give at least one word to search for.")
     require_between("limit", limit, 1, 10**9)
-    run, *others = runs_to_search(connection, runs, filters.paths, filters.layers)
-    models = {model.model_id: model.name for model in list_models(connection)}
-    state = "" if run.is_complete else " It is unfinished, so some topics are not tested yet."
-    log.info("Searching run %s, of %s.%s", run.name, models[run.model_id or 0], state)
-    for word, similar in unfindable_words(connection, run, words).items():
+    ranked = partial(ranked_runs, connection, model, run_name)
+    runs = ranked(paths=filters.paths, layers=filters.layers) or ranked()
+    if not runs:
+        raise nothing_mined(model, run_name)
+    best = runs[0]
+    models: dict[int | None, str] = {each.model_id: each.name for each in list_models(connection)}
+    is_merged = best.kind == "explain" and not run_name
+    read = _explaining_runs(connection, runs, models[best.model_id]) if is_merged else [best]
+    for run in read:
+        state = "" if run.is_complete else " It is unfinished, so some topics are not tested yet."
+        log.info("Searching run %s, of %s.%s", run.name, models[run.model_id], state)
+    for word, similar in unfindable_words(connection, read, words).items():
         hint = f" Similar words: {', '.join(similar)}." if similar else ""
-        log.warning("%r is not among the words that run %s can find.%s", word, run.name, hint)
-    for other in others:
+        log.warning("%r is not among the words that run %s can find.%s", word, read[0].name, hint)
+    for other in _alternatives(runs):
         if has_matches(connection, other.name, words, filters):
-            name = models[other.model_id or 0]
-            log.info("There are results for %s: add --model %s.", name, name)
-    query, parameters = plan_search(run.name, run.kind, text, filters, limit)
-    return fetch_table(connection, sql.query(query), parameters)
+            flag, name = "--model", models[other.model_id]
+            if other.model_id == best.model_id:
+                flag, name = "--run", other.name
+            log.info("There are results for %s: add %s %s.", name, flag, name)
+    plans = [plan_search(run.name, run.kind, text, filters, limit, is_merged) for run in read]
+    found = [fetch_table(connection, sql.query(query), parameters) for query, parameters in plans]
+    if best.kind != "explain":
+        return with_details(found[0], "topic_matches")
+    return with_details(_most_relevant(found, limit), "neuron_matches")
 
 
 def plan_search(
-    run: str, kind: str, text: str, filters: Filters, limit: int
+    run: str, kind: str, text: str, filters: Filters, limit: int, is_merged: bool = False
 ) -> tuple[str, dict[str, Any]]:
-    """The name of the query that searches a run of this kind, and its parameters."""
+    """The name of the query that searches a run of this kind, and its parameters.
+
+    With `is_merged`, it leaves out the neurons that another run explains better.
+    """
     words = with_parts(split_query(text))
     parameters = {"run": run, "words": words, "limit": limit, **asdict(filters)}
     if kind != "explain":
         return "search", parameters
-    return "search_explanations", parameters | {"any_word": _any(words), "phrase": _phrase(text)}
+    patterns = {"any_word": _any(words), "phrase": _phrase(text)}
+    return "search_explanations", parameters | patterns | {"is_merged": is_merged}
+
+
+def _explaining_runs(connection: DuckDBPyConnection, runs: list[Run], model: str) -> list[Run]:
+    """Those of the runs that are the best for any neuron of the model."""
+    names = fetch_value(connection, "select list(distinct run) from explaining_runs(?)", [model])
+    return [run for run in runs if run.name in names]
+
+
+def _alternatives(runs: list[Run]) -> list[Run]:
+    """The best run of each other model, and explanations that a wider run of `mine` outranks."""
+    best, *rest = runs
+    others: dict[int | None, Run] = {}
+    for run in rest:
+        if run.model_id != best.model_id or run.kind == "explain" != best.kind:
+            others.setdefault(run.model_id, run)
+    return list(others.values())
+
+
+def _most_relevant(found: list["pa.Table"], limit: int) -> "pa.Table":
+    import pyarrow as pa
+
+    rows = pa.concat_tables(found)
+    relevance = rows["relevance"].to_pylist()
+    order = sorted(range(len(rows)), key=relevance.__getitem__, reverse=True)
+    return rows.take(pa.array(order[:limit], pa.int64())).drop_columns("relevance")
 
 
 def split_query(text: str) -> list[str]:
@@ -100,16 +148,17 @@ def has_matches(
 
 
 def unfindable_words(
-    connection: DuckDBPyConnection, run: Run, words: Sequence[str]
+    connection: DuckDBPyConnection, runs: Sequence[Run], words: Sequence[str]
 ) -> dict[str, list[str]]:
     """Those that no topic can hold and no pattern does, each with similar ones that work."""
-    query = "select coalesce(list(distinct word), []) from stored.word_tokens where run_id = ?"
-    known = fetch_value(connection, query, [run.run_id])
+    query = "select coalesce(list(distinct word), []) from stored.word_tokens where run_id in ?"
+    known = fetch_value(connection, query, [[run.run_id for run in runs]])
     unknown = [word for word in words if word not in known]
-    if unknown and run.kind == "explain":
-        parameters = {"run": run.name, "any_word": _any(unknown)}
-        in_patterns = fetch_value(connection, sql.query("pattern_words"), parameters)
-        unknown = [word for word in unknown if word not in in_patterns]
+    for run in runs:
+        if unknown and run.kind == "explain":
+            parameters = {"run": run.name, "any_word": _any(unknown)}
+            in_patterns = fetch_value(connection, sql.query("pattern_words"), parameters)
+            unknown = [word for word in unknown if word not in in_patterns]
     return {word: difflib.get_close_matches(word, known) for word in unknown}
 
 

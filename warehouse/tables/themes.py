@@ -31,18 +31,19 @@ class Source:
 
 
 def list_sources(connection: DuckDBPyConnection) -> list[Source]:
-    """The widest first, and the latest of equally wide ones."""
+    """The best first, and last those that have no neurons yet."""
     models = {model.model_id: model for model in list_models(connection)}
     query = """
         select layer, list(neuron order by neuron) from stored.neuron_labels
         where run_id = ? group by layer order by layer
     """
-    sources = [
+    runs = {run.name: run for run in list_runs(connection)}
+    ranked = connection.execute("select run from ranked_runs(['explain']) order by rank").fetchall()
+    return [
         Source(run, models[run.model_id], dict(connection.execute(query, [run.run_id]).fetchall()))
-        for run in list_runs(connection)
-        if run.kind == "explain" and run.model_id
+        for run in (runs[name] for (name,) in ranked)
+        if run.model_id
     ]
-    return sorted(sources, key=lambda source: -source.neuron_count)
 
 
 def supported_topics(connection: DuckDBPyConnection, source: Source) -> "pa.Table":

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from topicscope import sql
 from topicscope.warehouse.database import Database, fetch_table, insert, registered
-from topicscope.warehouse.query.run_choice import mining_runs
+from topicscope.warehouse.query.run_choice import MINING_KINDS, nothing_mined, ranked_runs
 from topicscope.warehouse.tables.models import Model, list_models, same_model
 from topicscope.warehouse.tables.runs import Run, list_runs
 
@@ -121,15 +121,11 @@ def store_effects(connection: DuckDBPyConnection, run: Run, effects: "pa.Table")
 
 
 def mlp_run(connection: DuckDBPyConnection, name: str | None, model: Model) -> Run:
-    """The named run, or the preferred one among those that have MLP neurons.
-
-    A finished run of `explain` is taken in its place if that has more of them.
-    """
-    counts = dict(connection.execute(sql.query("mlp_neuron_counts")).fetchall())
-    runs = mining_runs(connection, name, same_model(list_models(connection), model))
-    first, *rest = [run for run in runs if run.run_id in counts] or runs[:1]
-    explained = [run for run in rest if run.kind == "explain" and run.is_complete]
-    return max([first, *explained], key=lambda run: counts.get(run.run_id, 0))
+    """The named run, or the best one for the MLP neurons of a model."""
+    stored = same_model(list_models(connection), model)
+    if runs := ranked_runs(connection, stored, name, MINING_KINDS):
+        return runs[0]
+    raise nothing_mined(stored, name)
 
 
 def name_topics(connection: DuckDBPyConnection, run: Run, trace: "pa.Table") -> "pa.Table":

@@ -117,7 +117,7 @@ def _other_models(run: Run, runs: dict[str, Run], words: list[str]) -> list[Html
 
 
 def _unfindable(connection: DuckDBPyConnection, run: str, words: list[str]) -> dict[str, list[str]]:
-    return search.unfindable_words(connection, find_run(connection, run), words)
+    return search.unfindable_words(connection, [find_run(connection, run)], words)
 
 
 def _suggest_similar_words(run: Run, words: list[str]) -> None:
