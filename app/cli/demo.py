@@ -1,20 +1,17 @@
 """The first command that a newcomer runs."""
 
-import itertools
 import os
 import shlex
 import shutil
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
+from topicscope.cli.explanation_text import print_summary
 from topicscope.cli.options import WarehousePath, flags_of, open_warehouse
 from topicscope.cli.output import say
 from topicscope.demo import DemoSettings
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 commands = typer.Typer()
 
@@ -38,9 +35,14 @@ def demo(warehouse: WarehousePath = None, **settings: Any) -> None:
 
     Example: topicscope demo
     """
-    topics = open_warehouse(warehouse).demo(**settings)
-    _print_neurons(topics)
-    neuron = "{layer}.{neuron}".format(**topics.to_pylist()[-1])
+    opened = open_warehouse(warehouse)
+    topics = opened.demo(**settings).to_pylist()
+    neurons = {"{layer}.{neuron}".format_map(row): row for row in topics}
+    say("Some of GPT-2's clearest neurons. Most are far less clear. The model wrote the contexts.")
+    for neuron, row in neurons.items():
+        say()
+        print_summary(opened.show(row["model"], neuron, run=row["run"]).to_pylist()[0])
+    say()
     # Under make the environment is not active, so the bare name would not be found.
     program = "topicscope" if shutil.which("topicscope") else os.path.relpath(sys.argv[0])
     if program.endswith("__main__.py"):
@@ -48,19 +50,4 @@ def demo(warehouse: WarehousePath = None, **settings: Any) -> None:
     place = f" -w {shlex.quote(str(warehouse))}" if warehouse else ""
     say("Try next:")
     for command in NEXT_COMMANDS:
-        say(f"  {program} {command.format(neuron=neuron)}{place}")
-
-
-def _print_neurons(topics: "pa.Table") -> None:
-    say("Some of GPT-2's clearest neurons. Most are far less clear. The model wrote the contexts.")
-    for name, group in itertools.groupby(topics.to_pylist(), "{layer}.{neuron}".format_map):
-        rows = list(group)
-        first = rows[0]
-        say()
-        say(f"{name}  {first['label']}")
-        say(f"  score    {first['activation_score']:.2f} on held-out text")
-        say(f"  context  {first['text_before'][-50:]}[{first['token']}]{first['text_after'][:25]}")
-        for row in rows:
-            side = "fires on" if row["path"] == "fires" else "writes"
-            say(f"  {side:8} {' '.join(row['words'])} ({row['strength']:.1f} sd)")
-    say()
+        say(f"  {program} {command.format(neuron=list(neurons)[-1])}{place}")

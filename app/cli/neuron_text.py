@@ -8,6 +8,7 @@ from topicscope.cli.layout import indented
 from topicscope.cli.output import say
 from topicscope.warehouse.neurons import MLP_PATHS
 from topicscope.warehouse.query import wording
+from topicscope.warehouse.query.findings import findings
 from topicscope.warehouse.rows import Row
 
 if TYPE_CHECKING:
@@ -29,13 +30,12 @@ def print_neuron(rows: "pa.Table", is_unfolded: bool = False, with_pools: bool =
         for topic in shown:
             say()
             indented(" ".join(topic["words"]), 6, f"{topic['rank']:4}. ")
-            indented("; ".join(findings_of(topic)), 6)
-            indented(effect_of(topic), 6)
+            indented(evidence(topic), 6)
             if with_pools:
                 indented(f"word set: {' '.join(topic['word_set'])}", 6)
         if weak := len(pool) - len(shown):
             say()
-            say(f"  --all adds {weak} weak topic{'s' * (weak > 1)}, not clearly above chance.")
+            say(f"  --all adds {wording.count(weak, 'weak topic')}, not clearly above chance.")
     hints = list(_hints([topic for topic in topics if topic["words"]]))
     for hint in hints + ([] if with_pools else ["--pools adds the word pools and word sets."]):
         say()
@@ -59,15 +59,6 @@ def _print_pool(pool: Row, with_words: bool) -> None:
         say(f"{pool['polarity']}: topics among {subject}")
 
 
-def print_topics_by_neuron(rows: "pa.Table") -> None:
-    """Rows of neuron_topics, a line each under their neuron."""
-    for title, topics in itertools.groupby(rows.to_pylist(), key=_title):
-        say(title)
-        for topic in topics:
-            say(f"  {topic['npmi']:6.3f}  {' '.join(topic['words'])}")
-        say()
-
-
 def _hints(topics: list[Row]) -> Iterator[str]:
     """The commands that would supply what is missing."""
     if any(topic["p_value"] is None and topic["strength"] is None for topic in topics):
@@ -82,41 +73,9 @@ def _hints(topics: list[Row]) -> Iterator[str]:
         )
 
 
-def effect_of(topic: Row) -> str:
-    """What `verify` found of a topic, or nothing."""
-    if topic["add_effect"] is None:
-        return (
-            "the neuron never fired on the text that verify read" if topic["positions"] == 0 else ""
-        )
-    verdict = wording.effect(topic)
-    text = (
-        f"{verdict}: adding the neuron moves these words by {topic['add_effect']:+.1f} sd, "
-        f"and removing it by {topic['remove_effect']:+.1f}"
-    )
-    if None not in (topic["follow_share"], topic["follow_share_elsewhere"]):
-        text += (
-            f"; they follow {topic['follow_share']:.0%} of its top contexts, "
-            f"against {topic['follow_share_elsewhere']:.0%} elsewhere"
-        )
-    return text
-
-
 def _title(row: Row) -> str:
     return f"{row['model']}, path {row['path']}, layer {row['layer']}, neuron {row['neuron']}"
 
 
-def findings_of(topic: Row) -> list[str]:
-    """The scores and verdicts of a topic, a phrase each."""
-    findings = list(filter(None, [wording.support(topic), f"NPMI {topic['npmi']:.3f}"]))
-    if topic["is_coherent"] is not None:
-        verdict = f"{'' if topic['is_coherent'] else 'not clearly '}more coherent than random words"
-        findings.append(f"{verdict} (p {topic['p_value']:.2g}, q {topic['q_value']:.2g})")
-    if topic["layer_share"]:
-        findings.append(f"{topic['layer_share']:.1%} of the layer's other neurons have it too")
-    elif topic["layer_share"] is not None:
-        findings.append("no other neuron of the layer has it")
-    if topic["is_stop_topic"]:
-        findings.append("a stop topic")
-    if not topic["is_optimal"]:
-        findings.append("the solver ran out of time")
-    return findings
+def evidence(topic: Row) -> str:
+    return "; ".join([f"NPMI {topic['npmi']:.3f}", *map(str, findings(topic))])

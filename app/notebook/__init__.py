@@ -17,6 +17,7 @@ STYLE = Html(
     "<style>.topicscope :is(th,td){text-align:left!important;vertical-align:top;padding:.2em .6em}"
     ".topicscope .shaded span{white-space:pre-wrap}.topicscope .peak{font-weight:650}"
     ".topicscope .chip{padding:0 .3em;border-radius:3px;white-space:pre;background:#8a90a030}"
+    ".topicscope h2{font-size:1.1em;margin:.8em 0 .2em}.topicscope .card{margin:.3em 0}"
     "</style>"
 )
 

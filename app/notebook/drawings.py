@@ -1,15 +1,17 @@
 """How each kind of result is drawn. A table is known by its columns, so rows from SQL draw too."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from topicscope.dashboards.components.figures import chips, grid
+from topicscope.dashboards.components.description import sections, summary
+from topicscope.dashboards.components.figures import grid
 from topicscope.dashboards.components.markup import Html, join, tag
-from topicscope.dashboards.components.shading import contexts_grid, shaded_context, shaded_text
+from topicscope.dashboards.components.shading import shaded_context, shaded_text
 from topicscope.dashboards.components.text import visible_token
 from topicscope.terminal import readable
 from topicscope.warehouse.query import wording
+from topicscope.warehouse.query.description import describe
 from topicscope.warehouse.results import details
 from topicscope.warehouse.rows import Row
 
@@ -36,50 +38,13 @@ def plain_table(rows: "pa.Table") -> Html:
 
 def draw_neurons(rows: "pa.Table") -> Html:
     """Results of `show` for LAYER.NEURON."""
-    if not {"label", "corpus", "neg_fire_share", "paths"} <= set(rows.column_names):
-        return plain_table(rows)
     return join(
         [
-            tag(
-                "p", tag("b", f"{row['model']} {_name(row)}"), f": {row['label'] or 'no label yet'}"
-            ),
-            grid([], ([tag("b", name), cell] for name, cell in _findings(row))),
+            summary(tag("p", tag("b", each.name), f" ({each.origin})"), each),
+            sections(each, "pattern", "context", "topic", "token"),
         ]
-        for row in rows.to_pylist()
+        for each in map(describe, rows.to_pylist())
     )
-
-
-def _findings(neuron: Row) -> Iterator[tuple[str, Any]]:
-    source = "text that the model wrote" if neuron["is_model_written"] else neuron["corpus"]
-    yield "Run", f"{neuron['run']} ({neuron['run_status']}), on {source}"
-    signs = wording.signs_of(neuron)
-    for sign in signs:
-        side = f"{wording.SIGNS[sign]} " if len(signs) > 1 else ""
-        yield "Fires", side + wording.firing(neuron, sign)
-        yield "Score", wording.score(neuron, sign)
-        if texts := [each["text"] for each in neuron["patterns"] if each["polarity"] == sign]:
-            caveat = "too weak to predict it: " if neuron["is_predicted"] is False else None
-            yield "Patterns", [caveat, chips(map(visible_token, texts))]
-    if contexts := neuron["contexts"]:
-        origin = wording.MODEL_WRITTEN if neuron["is_model_written"] else f"from {source}"
-        yield "Contexts", [origin, contexts_grid(contexts, _strongest(contexts))]
-    else:
-        yield "Contexts", wording.why_no_contexts(neuron)
-    topics = [
-        tag(
-            "div",
-            f"{wording.verb(topic['path'], topic['polarity'], neuron['is_gated'])} ",
-            chips(topic["words"]),
-            f" ({wording.support(topic)})",
-        )
-        for topic in neuron["topics"]
-        if topic["is_supported"]
-    ]
-    yield "Topics", topics or "none is shown to be better than chance"
-    if neuron["is_peaked"]:
-        lead = "when positive: " if neuron["is_gated"] else None
-        for name, column in (("Promotes", "top_tokens"), ("Suppresses", "bottom_tokens")):
-            yield name, [lead, chips(map(visible_token, neuron[column]))]
 
 
 def draw_contexts(rows: "pa.Table") -> Html:

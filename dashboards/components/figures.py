@@ -64,11 +64,6 @@ def tabs(links: Mapping[str, str], picked: str) -> Html:
     )
 
 
-def figure(value: Any, *caption: Any) -> Html:
-    """A large number over what it is."""
-    return tag("div.figure", tag("b", value), tag("small", caption))
-
-
 def fold(summary: str, content: Any, is_open: bool = False) -> Html:
     return tag("details.rest", tag("summary", summary), content, open=is_open)
 

@@ -14,10 +14,6 @@ PATHS = {
     "random": "Pools of random tokens: what the method finds in any words",
 }
 POLARITIES = {"pos": "Promotes", "neg": "Suppresses"}
-COHERENCE = {
-    True: "More coherent than random words.",
-    False: "Not clearly more coherent than random words.",
-}
 SITES = {"fi": "MLP neuron", "hi": "MLP neuron", "lo": "residual neuron", "di": "direction"}
 METHODS = {
     "zstm": "Neuron topics",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from topicscope.dashboards.components.markup import Html, join, show, tag
+from topicscope.warehouse.query.wording import count as count
 from topicscope.warehouse.spelling import normalize
 
 MISSING = "\N{EN DASH}"
@@ -43,7 +44,3 @@ def number(value: float | None, pattern: str = ".3f") -> str:
 def percent(share: float) -> str:
     """With two digits where it is small."""
     return f"{share:.0%}" if share >= 0.1 else f"{float(f'{100 * share:.2g}'):g}%"
-
-
-def count(value: int, noun: str, plural: str | None = None) -> str:
-    return f"{value:,} {noun if value == 1 else plural or noun + 's'}"

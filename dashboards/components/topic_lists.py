@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.figures import bar, captioned, chips, colour, grid
-from topicscope.dashboards.components.glossary import COHERENCE, TERMS, pool_verb, site, term
-from topicscope.dashboards.components.markup import Html, flag, href, join, tag
+from topicscope.dashboards.components.glossary import pool_verb, site, term
+from topicscope.dashboards.components.markup import Html, href, join, tag
 from topicscope.dashboards.components.reading import Result, fetch
 from topicscope.dashboards.components.runs import Run
 from topicscope.dashboards.components.text import visible_token
 from topicscope.warehouse.neurons import FIRES
 from topicscope.warehouse.query import wording
+from topicscope.warehouse.query.findings import Finding, findings
 from topicscope.warehouse.query.search import Filters, plan_search
 from topicscope.warehouse.rows import Row
 
@@ -56,37 +57,16 @@ def set_href(topic: Row) -> str:
     return href("sets", view="topics", **place, topic=topic.get("topic_id"))
 
 
-def support_badge(topic: Row) -> Html | None:
-    """A topic's strength and whether it is better than chance, if that was tested."""
-    is_supported = topic["is_supported"]
-    if is_supported is None:
+def badge(finding: Finding | None) -> Html | None:
+    if finding is None or not finding.badge:
         return None
-    verdict = wording.verdict(topic["path"], is_supported)
-    kind, text = ("good", verdict) if is_supported else ("weak", "weak")
-    size = "" if topic["strength"] is None else f"{topic['strength']:.1f} sd, "
-    why = f"{verdict.capitalize()}. {TERMS['strength']}"
-    return tag(f"span.badge.{kind}", size + text, title=why)
+    why = f"{wording.capitalized(str(finding))}. {finding.note}"
+    return tag(f"span.badge.{finding.tone}", finding.badge, title=why)
 
 
 def badges(topic: Row) -> Html:
     """How far a topic can be trusted, in a word or two each."""
-    found = [support_badge(topic)]
-    if (is_coherent := topic["is_coherent"]) is not None:
-        # Never green: random directions pass this test too.
-        text = "coherent" if is_coherent else "not clearly coherent"
-        why = f"{COHERENCE[is_coherent]} q = {topic['q_value']:.2g}. {TERMS['q-value']}"
-        found.append(tag("span.badge" + flag("firm", is_coherent), text, title=why))
-    if topic["is_repeated"]:
-        share = topic["layer_share"]
-        why = "The share of the layer's other neurons that have nearly the same topic."
-        found.append(tag("span.badge.warn", f"in {share:.0%} of its layer", title=why))
-    if topic.get("is_verified") or topic.get("is_reversed"):
-        kind, how = ("good", "as") if topic["is_verified"] else ("warn", "against what")
-        why = f"Adding and removing the neuron moves these words {how} the topic predicts."
-        found.append(tag(f"span.badge.{kind}", wording.effect(topic), title=why))
-    if topic.get("is_stop_topic"):
-        found.append(tag("span.badge.warn", "stop topic", title=TERMS["stop topic"]))
-    return tag("span.badges", join(found, " "))
+    return tag("span.badges", join(map(badge, findings(topic)), " "))
 
 
 def topic_table(topics: Iterable[Row], marked: Sequence[str] = ()) -> Html:
@@ -108,18 +88,18 @@ def topic_table(topics: Iterable[Row], marked: Sequence[str] = ()) -> Html:
 def neuron_table(neurons: Iterable[Row], marked: Sequence[str] = ()) -> Html:
     """The rows of a search of explanations: what matched, and under it the neuron's label."""
     rows = (
-        [neuron_link(row), [_matches(row, marked), tag("p.aside", row["label"])], badges(row)]
+        [neuron_link(row), [_matches(row, marked), tag("p.aside", wording.label(row))], badges(row)]
         for row in neurons
     )
     return grid(["Neuron", "Its topic or patterns, over its label", ""], rows, ".links.results")
 
 
 def _matches(row: Row, marked: Sequence[str]) -> list[Html | None]:
-    patterns = list(dict.fromkeys(map(wording.quoted, row.get("patterns", ()))))[:MATCHED_PATTERNS]
-    lead = "Patterns: " if row.get("is_predicted") else "Weak patterns: "
+    name, patterns = wording.matched_patterns(row) if row.get("patterns") else ("", [])
+    listed = f"{name.capitalize()}: {' '.join(patterns[:MATCHED_PATTERNS])}"
     return [
         chips(row["words"], marked) if row["words"] else None,
-        tag("p.matched", lead, " ".join(patterns)) if patterns else None,
+        tag("p.matched", listed) if patterns else None,
     ]
 
 
@@ -129,10 +109,8 @@ def search_run(run: Run, text: str, filters: Filters, limit: int) -> Result:
     return fetch(query, **parameters)
 
 
-def search_table(found: Result, marked: Sequence[str]) -> Html:
-    return (neuron_table if "label" in found.table.column_names else topic_table)(
-        found.rows, marked
-    )
+def search_table(run: Run, found: Result, marked: Sequence[str]) -> Html:
+    return (neuron_table if run.kind == "explain" else topic_table)(found.rows, marked)
 
 
 def rows_wanted(default: int = PAGE_ROWS) -> int:

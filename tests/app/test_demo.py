@@ -75,7 +75,4 @@ def test_every_page_of_the_dashboard_has_something_to_show(demo, cli):
     assert {"zstm", "lda", "nmf", "attention-context", "attention-uniform", "random"} <= {*methods}
     for relation in ("layer_summary", "topic_effects", "neuron_contexts", "document_topics"):
         assert len(warehouse.sql(f"from {relation} limit 1"))
-    assert (
-        "verified: adding the neuron moves"
-        in cli("show", "gpt2", "hi-c", 11, 245, "-w", warehouse.path).out
-    )
+    assert "verified (adding" in cli("show", "gpt2", "hi-c", 11, 245, "-w", warehouse.path).out

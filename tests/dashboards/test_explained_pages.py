@@ -1,5 +1,7 @@
 """The pages on a warehouse with a run of `explain`, alone or beside one of `mine`."""
 
+import re
+
 import pytest
 
 from tests import planting
@@ -22,20 +24,22 @@ def test_the_neuron_page_shows_the_explanation_and_folds_weak_topics(visit, expl
     planting.plant_text(explained, "<img src=x>")
     [row] = explained.show("tiny", "1.10").to_pylist()
     page = visit(explained, "neuron", path="fires", **NEURON)
-    assert row["label"] in page.text and f"{row['activation_score']:.2f}Score of its" in page.text
+    assert row["label"] in page.text and f"Score {row['activation_score']:.2f}" in page.text
     assert all(each["text"].strip() in page.text for each in row["patterns"])
     assert "Model-written text" in page.text and "verify" not in page.text
     assert "<img src=x>" in page.text and "<img src=x" not in page.markup
     assert f'title="{row["max_activation"]:.2f}" style="background:color-mix' in page.markup
-    assert "It fires on none" in page.text and "Topic 1" not in page.text
+    assert "fires on: none is supported" in page.text and "Topic 1" not in page.text
 
-    [link] = page.links(f"{len(row['topics']) - 1} weak topics")
+    folded = re.findall(r"<summary>(\d+) weak topic", page.markup)
+    assert sum(map(int, folded)) == len(row["topics"]) - 1
+    [link] = page.links("All topics")
     everything = visit(explained, "neuron", **parameters(link))
     assert len(everything.links("Topic ")) == len(row["topics"])
-    [link] = page.links("Promotes")
+    link = page.links("Promotes")[0]
     assert parameters(link)["topic"] == str(topic_id)
     written = visit(explained, "neuron", **parameters(link)).text
-    assert "Better than chance. Strength 3.5 sd" in written and "Why topic 1" in written
+    assert "3.5 sd, better than chance." in written and "Why topic 1" in written
     assert "--random-pools" not in written
 
 
@@ -45,24 +49,24 @@ def test_a_linked_topic_leads_and_a_weak_one_opens_where_it_is_listed(visit, exp
     suppressed = planting.plant_topic(explained, ("hi-i", 1, 10, "neg"), None, 3)
     weak = planting.plant_topic(explained, ("hi-i", 1, 10, "pos"), None, 1, is_supported=False)
     page = visit(explained, "neuron", path="hi-i", topic=suppressed, **NEURON)
-    assert page.text.index("Suppresses3.0 sd, better") < page.text.index("Fires on9.0 sd, holds")
+    assert page.text.index("Suppresses3.0 sd") < page.text.index("Fires on9.0 sd")
     text = visit(explained, "neuron", path="fires", topic=fired, view="topics", **NEURON).text
-    assert "Holds on held-out text. Strength 9.0" in text
+    assert "9.0 sd, holds on held-out text." in text
     text = visit(explained, "neuron", path="hi-i", topic=weak, **NEURON).text
-    assert "Weak: not clearly above chance. Strength 1.0" in text
+    assert "1.0 sd, weak: not clearly above chance." in text
 
 
 def test_both_signs_of_a_gated_neuron_show(visit, explained):
     planting.make_gated(explained)
     text = visit(explained, "neuron", path="fires", **NEURON).text
-    assert "make it fire positive" in text and "make it fire negative" in text and "·minus1" in text
+    assert "Fires positive on" in text and "Fires negative on" in text and '" minus1"' in text
 
 
 def test_an_unfinished_run_and_a_neuron_that_it_lacks(visit, explained):
     planting.make_unfinished(explained)
     planting.edit(explained, "delete from stored.pools where layer = 2")
     text = visit(explained, "neuron", path="fires", **NEURON).text
-    assert "unfinished" in text and "Not tested yet" in text and "chance." not in text
+    assert "unfinished" in text and "not tested" in text and "chance." not in text
     assert "topicscope explain" in visit(explained, "neuron", path="fires", layer=2, neuron=0).text
 
 

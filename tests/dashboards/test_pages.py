@@ -80,11 +80,10 @@ def test_a_misspelt_word_gets_suggestions(visit, filled):
 def test_a_neuron_s_evidence_is_given_in_words(visit, filled, topic):
     page = visit(filled, "neuron", **place(topic), topic=topic["topic_id"])
     assert " ".join(topic["words"]) in page.text
-    assert f"p = {topic['p_value']:.2g}, q = {topic['q_value']:.2g}" in page.text
+    assert f"(p = {topic['p_value']:.2g}, q = {topic['q_value']:.2g})" in page.text
     assert ("More coherent than random words" in page.text) == (topic["q_value"] < 0.05)
-    verb = "raises" if topic["add_effect"] > 0 else "lowers"
-    assert f"Adding the neuron {verb} these words by {abs(topic['add_effect']):.1f}" in page.text
-    assert ("The neuron uses it" in page.text) == topic["is_verified"]
+    assert f"adding the neuron moves these words by {topic['add_effect']:+.1f}" in page.text
+    assert ("Verified" in page.text) == topic["is_verified"]
     [context] = filled.sql(
         "from neuron_contexts where layer = $layer and neuron = $neuron and rank = 1",
         {"layer": topic["layer"], "neuron": topic["neuron"]},

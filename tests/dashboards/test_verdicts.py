@@ -41,7 +41,6 @@ def test_commands_and_pages_follow_the_one_definition(
         connection.execute(f"create or replace macro is_significant(p_value) as {tested}")
     page = visit(warehouse, "neuron", **place(topic), topic=topic["topic_id"])
     assert verdict in page.text
-    assert ("Text agrees" in page.text) == (body == "true")
     assert badge in visit(warehouse, "search", run="tiny-run", words="owl").markup
     assert (
         badge in visit(warehouse, "trace", run="tiny-run", text=" owl hawk", view="writes").markup
@@ -66,9 +65,9 @@ def test_pages_show_and_search_agree_after_several_runs_of_verify(
     filters = ["--run", "tiny-run", "--paths", "hi-i", "--layers", 2, "--polarity", "pos"]
     cell = {"run": "tiny-run", "path": "hi-i", "layer": 2, "polarity": "pos", "rows": 200}
     for add, remove, said, line in (
-        (2, -2, "verified", "The neuron uses it."),
-        (-2, 2, "opposite effect", "The opposite effect."),
-        (2, 2, "not verified", "No clear effect."),
+        (2, -2, "verified", "Verified ("),
+        (-2, 2, "opposite effect", "Opposite effect ("),
+        (2, 2, "no clear effect", "No clear effect ("),
     ):
         planting.edit(
             copied,
@@ -78,14 +77,14 @@ def test_pages_show_and_search_agree_after_several_runs_of_verify(
         )
         promoted = cli(*show).out.partition("neg:")[0]
         for out in (promoted, cli("search", words, *filters, "--limit", 200).out):
-            assert set(re.findall(r"(\w[\w ]+): adding the neuron", out)) == {said}
+            assert set(re.findall(r"; ([\w ]+) \(adding the", " ".join(out.split()))) == {said}
         assert line in visit(copied, "neuron", **place(topic), topic=topic["topic_id"]).text
         for page in (
             visit(copied, "search", **cell, words=words),
             visit(copied, "overview", **cell),
         ):
             badges = re.findall(">(verified|opposite effect)<", page.markup)
-            assert set(badges) == {said} - {"not verified"}
+            assert set(badges) == {said} - {"no clear effect"}
 
 
 def test_coherence_is_no_green_light_and_suppression_reads_the_right_way(visit, copied, topic):

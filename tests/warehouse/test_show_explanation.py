@@ -49,9 +49,10 @@ def test_the_screen_has_the_evidence_and_folds_weak_topics(explained, cli):
     [row] = explained.show("tiny", "1.10").to_pylist()
     out = cli("show", "tiny", "1.10").out
     assert fits_one_screen(out) and row["label"] in out
-    assert f"correlate {row['activation_score']:.2f}" in out and f"{row['token_score']:.2f}" in out
+    assert f"Score      {row['activation_score']:.2f} for" in out
+    assert f"single tokens: {row['token_score']:.2f}" in out
     assert f"on {row['fire_share']:.0%} of tokens, up to {row['max_activation']:.3g}" in out
-    assert f'Patterns   "{row["patterns"][0]["text"].strip()}"' in out.replace(
+    assert f'Patterns   "{row["patterns"][0]["text"]}"' in out.replace(
         "too weak to predict it: ", ""
     )
     assert "model-written" in out and out.count("[[") == 3
@@ -74,7 +75,7 @@ def test_a_gated_neuron_with_all_there_is_to_say_fits_too(explained, cli):
     )
     out = cli("show", "tiny", "1.10").out
     assert fits_one_screen(out)
-    for text in ("positive on", "negative on", "down to -", '"minus1"', "when negative, promotes"):
+    for text in ("positive on", "negative on", "down to -", '" minus1"', "when negative, promotes"):
         assert text in out
     assert [line.lstrip()[0] == "-" for line in out.splitlines() if "[[" in line].count(True) == 1
     assert "Promotes   when positive" in out and "more supported topics" in out

@@ -10,15 +10,16 @@ from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.runs import Run
 from topicscope.dashboards.components.text import count, heading, notice
 from topicscope.dashboards.components.topic_lists import (
+    badge,
     badges,
     more_link,
     neuron_href,
     neuron_link,
     rows_wanted,
-    support_badge,
     topic_colour,
 )
 from topicscope.dashboards.pages.compare.counterparts import counterpart_table
+from topicscope.warehouse.query.findings import support
 from topicscope.warehouse.rows import Row
 
 MATCHES = 3
@@ -92,7 +93,7 @@ def _holders(topic: Row, all_matches: list[Row]) -> Html:
                 "div.match",
                 neuron_link(match),
                 chips(match["words"], topic["words"], topic_colour(topic)),
-                tag("span.score", support_badge(match), f" {match['shared_words']} shared"),
+                tag("span.score", badge(support(match)), f" {match['shared_words']} shared"),
             )
             for match in matches
         ),

@@ -4,6 +4,7 @@ import streamlit as st
 
 from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.ablation import choose_text, draw_ablation
+from topicscope.dashboards.components.description import summary
 from topicscope.dashboards.components.figures import tabs
 from topicscope.dashboards.components.glossary import PATHS
 from topicscope.dashboards.components.markup import href, show, tag
@@ -11,9 +12,10 @@ from topicscope.dashboards.components.neuron_picker import Neuron, pick_neuron
 from topicscope.dashboards.components.reading import Result, fetch
 from topicscope.dashboards.components.runs import mining_runs
 from topicscope.dashboards.components.text import notice
-from topicscope.dashboards.pages.neuron.explanation import draw_explanation, summary
+from topicscope.dashboards.pages.neuron.explanation import draw_explanation
 from topicscope.dashboards.pages.neuron.topics import draw_topics
 from topicscope.warehouse.neurons import FIRES, MLP_PATHS
+from topicscope.warehouse.query.description import describe
 from topicscope.warehouse.query.search import split_query
 from topicscope.warehouse.rows import Row
 
@@ -42,7 +44,8 @@ def draw() -> None:
     caption = captions.get(view, ALL_TOPICS if is_own else PAPER)
     lead = [neuron.run.model, *([] if is_own else [PATHS.get(neuron.path, neuron.path)])]
     name = tag("div.name", tag("h1", neuron.name), tag("p.lead", " · ".join(lead)))
-    show(summary(name, found.rows[0]) if found else name, tabs(links, caption) if links else None)
+    head = summary(name, describe(found.rows[0])) if found else name
+    show(head, tabs(links, caption) if links else None)
     if view == "ablate":
         _ablate(neuron, asked, topics)
     elif found and view == "explanation":

@@ -17,7 +17,7 @@ from topicscope.dashboards.components.topic_lists import (
     topic_colour,
     topic_table,
 )
-from topicscope.dashboards.pages.neuron.findings import findings
+from topicscope.dashboards.pages.neuron.findings import finding_list
 from topicscope.dashboards.pages.neuron.logit_curve import draw_logits
 from topicscope.dashboards.pages.neuron.paths import draw_paths
 from topicscope.dashboards.pages.neuron.topic_graph import GRAPH_TOPICS, draw_graph
@@ -42,7 +42,7 @@ def draw_topics(neuron: Neuron, topics: Result, asked: Row | None, is_explained:
     if picked and detail:
         [pool] = (each for each in pools if picked in _of_pool(topics, each))
         with detail:
-            _evidence(neuron, picked, pool)
+            _evidence(neuron, picked)
             _graph(neuron, _of_pool(topics, pool), picked)
             _pair_scores(neuron, picked)
     if neuron.path in (*MLP_PATHS, FIRES):
@@ -88,9 +88,9 @@ def _card(topic: Row, is_picked: bool) -> Html:
     return card(top, chips(topic["words"]), tint=topic_colour(topic), is_picked=is_picked)
 
 
-def _evidence(neuron: Neuron, topic: Row, pool: Row) -> None:
+def _evidence(neuron: Neuron, topic: Row) -> None:
     top = [tag("h2", f"{pool_verb(topic)}: topic {topic['rank']}"), _npmi(topic)]
-    body = [chips(topic["words"]), findings(neuron, topic, pool)]
+    body = [chips(topic["words"]), finding_list(neuron, topic)]
     show(tag("div.opened", card(top, body, tint=topic_colour(topic), is_picked=True)))
 
 

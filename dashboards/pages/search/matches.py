@@ -48,7 +48,7 @@ def draw_matches(run: Run, runs: dict[str, Run], text: str) -> None:
         with top:
             section(heading(f"Neurons of {run.model}", ORDER, asides), found)
         more = more_link("search", shown) if len(found.rows) == shown else None
-        show(search_table(found, words), more)
+        show(search_table(run, found, words), more)
     else:
         kinds = "topic or pattern" if run.kind == "explain" else "topic"
         is_filtered = filters.paths or filters.layers or filters.polarity

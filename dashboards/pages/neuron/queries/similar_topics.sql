@@ -11,9 +11,9 @@ with best as (
 select
     run, path, layer, neuron, polarity, topic_id, words, shared_words,
     npmi, p_value, q_value, layer_share, is_stop_topic, is_coherent, is_repeated, strength, is_supported,
-    is_verified, is_reversed
+    effects.* exclude (topic_id)
 from neuron_topics
 inner join best using (topic_id)
-left join latest_effects($run) using (topic_id)
+left join latest_effects($run) as effects using (topic_id)
 where run = $run
 order by is_supported is not true, shared_words desc, npmi desc, topic_id

@@ -12,8 +12,8 @@ with best as (
     order by neuron, is_supported is not true, is_repeated, rank
 )
 
-select best.*, is_verified, is_reversed, count(*) over () as neurons_in_all
+select best.*, effects.* exclude (topic_id), count(*) over () as neurons_in_all
 from best
-left join latest_effects($run) using (topic_id)
+left join latest_effects($run) as effects using (topic_id)
 order by is_supported is not true, is_repeated, npmi desc, neuron
 limit $limit

@@ -17,11 +17,11 @@ shown as (
 
 select
     run, path, layer, neuron, polarity, topic_id, words, strength, is_supported, is_coherent,
-    layer_share, is_repeated, is_verified, is_reversed, label,
+    layer_share, is_repeated, effects.* exclude (topic_id), label,
     neg_fire_share is not null as is_gated, neurons_in_all
 from neuron_topics
 inner join shown using (topic_id)
 inner join neurons using (run, layer, neuron)
-left join latest_effects($run) using (topic_id)
+left join latest_effects($run) as effects using (topic_id)
 where run = $run
 order by strength desc, topic_id
