@@ -129,4 +129,7 @@ def wired_once(tmp_path_factory):
     for name, subjects in (("full", SUBJECTS), ("lacking", SUBJECTS[:2])):
         warehouse.explain(save_wired(folder / name, subjects), "themes", name=name, **QUICK)
     warehouse.explain(folder / "full", "themes", layers=2, seed=1, name="slice", **QUICK)
+    # Each test makes the themes that it reads.
+    made = warehouse.sql("select run from runs where kind = 'themes'")
+    warehouse.remove_run(made["run"].to_pylist())
     return warehouse

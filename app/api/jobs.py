@@ -12,6 +12,7 @@ from topicscope.ingest.themes.settings import CompareSettings, ThemeSettings
 from topicscope.ingest.topic_sets.settings import BaselineSettings, ScoreSettings
 from topicscope.ingest.verify.settings import VerifySettings
 from topicscope.ingest.zstm.settings import ZstmSettings
+from topicscope.warehouse.database import Database
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,12 +48,19 @@ class JobMethods(Methods):
     def explain(self, settings: ExplainSettings) -> "pa.Table":
         """Find what each MLP neuron fires on and what it writes, and test both.
 
-        Fills `neurons`, `neuron_patterns`, `neuron_contexts` and `neuron_topics`. Returns the run's
-        rows of `explanation_summary`, one for each layer.
+        Fills `neurons`, `neuron_patterns`, `neuron_contexts`, `neuron_topics` and `themes`.
+        Returns the run's rows of `explanation_summary`, one for each layer.
         """
+        from topicscope.ingest.engine.executors import open_executor
         from topicscope.ingest.explain.job import explain
+        from topicscope.ingest.themes.job import themes_after_explain
 
-        return self._run(explain, settings)
+        summary = self._run(explain, settings)
+        [first] = summary[:1].to_pylist()
+        with open_executor(settings.workers) as executor:
+            database = Database(self.path, for_job=True)
+            themes_after_explain(database, first["model"], first["run"], executor)
+        return summary
 
     @takes(ThemeSettings)
     def themes(self, settings: ThemeSettings) -> "pa.Table":

@@ -113,7 +113,6 @@ def _print_differences(rows: list[Row]) -> None:
             )
     say()
     say("Shares are of the neurons at that depth. Intervals are 95%; the false-discovery rate, 5%.")
-    say("Each run reads its own text, which alone can make a few themes differ in what fires.")
     if untested := {row["theme_id"] for row in rows if row["is_different"] is None}:
         say(f"Themes not tested, since the tokenisers spell them too differently: {len(untested)}")
 

@@ -12,6 +12,7 @@ from topicscope.ingest.models.checkpoints import (
     setup_hash,
 )
 from topicscope.ingest.models.decoder import open_decoder
+from topicscope.ingest.models.tokens import tokens_of
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.tables.models import Model, find_model, list_models, same_model
@@ -92,6 +93,15 @@ def stored_models(database: Database) -> list[Model]:
         return []
     with database.read() as connection:
         return list_models(connection)
+
+
+def has_implied_start(model: Model) -> bool | None:
+    """Whether its config.json names the right start token. None if its files cannot be had."""
+    source = _pinned_source(model) if "+" not in model.source else model.source.partition("+")[0]
+    try:
+        return not tokens_of(open_decoder(source)).start_parameter
+    except TopicscopeError:
+        return None
 
 
 def _folder_of(model: Model) -> Path | None:

@@ -1,20 +1,22 @@
 """Choosing the runs of `explain` that themes are made from, and saying what they lack."""
 
-import logging
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from duckdb import DuckDBPyConnection
 
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.tables.models import find_model
 from topicscope.warehouse.tables.runs import find_run
-from topicscope.warehouse.tables.themes import Source, list_sources
+from topicscope.warehouse.tables.themes import Source, list_sources, text_hash
 
-log = logging.getLogger("topicscope")
-
-# More text, or other text, changes how many topics are supported, whatever the model.
-SETTINGS_OF_POWER = ("corpus", "token_budget", "word_contexts", "pool_size", "topic_size")
+# These change how many topics are supported, whatever the model.
+POWER = {
+    "token_budget": "their amount of text",
+    "word_contexts": "the contexts that test each word",
+    "pool_size": "the size of their pools",
+    "topic_size": "the size of their topics",
+}
 
 
 def choose_sources(
@@ -31,8 +33,13 @@ def choose_sources(
                 f"Run {own[0].run.name!r} cannot be compared with itself. "
                 f"`topicscope explain {shlex.quote(model)} --seed 1` makes another."
             )
-        chosen.append(_checked(free[0]))
-    _check_alike(chosen)
+        chosen.append(_finished((_read_rightly(free) if len(asked) > 1 else free)[0]))
+    a, b = chosen[0].run, chosen[-1].run
+    if a.corpus_id != b.corpus_id:
+        raise TopicscopeError(
+            f"Runs {a.name!r} and {b.name!r} took their topics from different corpora. "
+            "Explain both models with the same --reference."
+        )
     return chosen
 
 
@@ -55,28 +62,51 @@ def not_explained(model: str, hint: str = "") -> TopicscopeError:
     return TopicscopeError(f"{model} is not explained. `{command}` does that.{hint}")
 
 
-def _checked(source: Source) -> Source:
-    run, model = source.run.name, source.model
+def _finished(source: Source) -> Source:
     if not source.coverage:
+        run = source.run.name
         raise TopicscopeError(f"Run {run!r} is unfinished. Repeat its `explain` command first.")
-    if source.neuron_count < model.layers * model.mlp_size:
-        log.warning(
-            "Run %s covers %s of the %s neurons of %s, in layers %s. Nothing is said of the rest.",
-            *(run, f"{source.neuron_count:,}", f"{model.layers * model.mlp_size:,}", model.name),
-            ", ".join(map(str, source.coverage)),
-        )
     return source
 
 
-def _check_alike(sources: list[Source]) -> None:
-    a, b = sources[0].run, sources[-1].run
-    if a.corpus_id != b.corpus_id:
+def _read_rightly(sources: list[Source]) -> list[Source]:
+    """Those that read their text after the model's own start token. There must be one.
+
+    A run that does not record its start token took the one that config.json names.
+    """
+    if all("start_tokens" in each.run.parameters for each in sources):
+        return sources
+    from topicscope.ingest.models.stored_models import has_implied_start
+
+    model = sources[0].model
+    is_right = has_implied_start(model)
+    right = [each for each in sources if is_right or "start_tokens" in each.run.parameters]
+    if not right:
+        cause = "may have" if is_right is None else "has"
         raise TopicscopeError(
-            f"Runs {a.name!r} and {b.name!r} took their topics from different corpora. "
-            "Explain both models with the same --reference."
+            f"Run {sources[0].run.name!r} {cause} read its text after the wrong start token, so it "
+            f"cannot be compared. `topicscope explain {shlex.quote(model.source)}` makes a new one."
         )
-    if unlike := [name for name in SETTINGS_OF_POWER if a.parameters[name] != b.parameters[name]]:
-        log.warning(
-            "Runs %s and %s differ in %s, which alone can make a theme look commoner in one.",
-            *(a.name, b.name, ", ".join(f"--{name.replace('_', '-')}" for name in unlike)),
+    return right
+
+
+def caveats_of(connection: DuckDBPyConnection, sources: Sequence[Source]) -> Iterator[str]:
+    """What a reader of these runs' themes must know. The run stores them, for the dashboard."""
+    for source in sources:
+        model, layers = source.model, ", ".join(map(str, source.coverage))
+        if source.neuron_count < (whole := model.layers * model.mlp_size):
+            yield (
+                f"Run {source.run.name} covers {source.neuron_count:,} of the {whole:,} neurons of "
+                f"{model.name}, in layers {layers}. Nothing is said of the rest."
+            )
+    a, b = sources[0].run, sources[-1].run
+    if unlike := [said for name, said in POWER.items() if a.parameters[name] != b.parameters[name]]:
+        yield (
+            f"Runs {a.name} and {b.name} differ in {' and '.join(unlike)}, which alone can make a "
+            "theme look commoner in one."
+        )
+    if a is not b and text_hash(connection, a) != text_hash(connection, b):
+        yield (
+            f"Runs {a.name} and {b.name} did not read the same text, which alone can make themes "
+            "differ in what fires. Explain both models on one corpus to rule that out."
         )

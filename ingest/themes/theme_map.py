@@ -29,6 +29,10 @@ THEME_WORDS = 30
 FEW_THEMES = 50
 
 
+class NoThemeError(TopicscopeError):
+    pass
+
+
 @dataclass(frozen=True)
 class ThemeMap:
     sources: Sequence[Source]
@@ -51,7 +55,7 @@ class ThemeMap:
             "are alike. Explaining more neurons, or with a larger --token-budget, gives more."
         )
         if themes is None or not len(themes.groups):
-            raise TopicscopeError(f"There is no theme: {reason}")
+            raise NoThemeError(f"There is no theme: {reason}")
         if len(themes.groups) < FEW_THEMES * min(settings.detail, 1):
             log.info("There are few themes: %s", reason)
         run_ids = np.repeat([source.run.run_id for source in sources], list(map(len, topics)))

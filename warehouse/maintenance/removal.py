@@ -55,10 +55,20 @@ def remove_runs(database: Database, names: Sequence[str], *, cascade: bool) -> R
                 )
         named = [job for name in dict.fromkeys(names) for job in known if _listed_name(job) == name]
         doomed = _with_dependants(connection, named)
-        _require_consent(f"run {', '.join(map(repr, names))}", doomed[len(named) :], cascade)
+        kept = [job for job in doomed[len(named) :] if not _is_by_product(connection, job)]
+        _require_consent(f"run {', '.join(map(repr, names))}", kept, cascade)
         _delete(database, connection, doomed)
     reclaim_space(database)
     return _described(doomed)
+
+
+def remove_by_products(database: Database, source: Run) -> None:
+    """Remove the themes that `explain` made of this run, unless the user has built on them."""
+    with database.write() as connection:
+        made = _with_dependants(connection, [source])[1:]
+        unused = [job for job in made if len(_with_dependants(connection, [job])) == 1]
+        if doomed := [job for job in unused if _is_by_product(connection, job)]:
+            _delete(database, connection, doomed)
 
 
 def remove_namesakes(database: Database, connection: DuckDBPyConnection, new: Corpus) -> bool:
@@ -127,6 +137,14 @@ def _listed_name(job: Job) -> str:
 def _described(jobs: list[Job]) -> Removed:
     described = (("run" if isinstance(job, Run) else "corpus", job.name) for job in jobs)
     return list(dict.fromkeys(described))
+
+
+def _is_by_product(connection: DuckDBPyConnection, job: Job) -> bool:
+    """Whether another job made this run unasked, and it holds no name that the user gave."""
+    if not isinstance(job, Run) or job.is_named_by_user or not job.report.get("is_by_product"):
+        return False
+    named = "select count(given_name) from stored.topics where run_id = ?"
+    return not fetch_value(connection, named, [job.run_id])
 
 
 def _require_consent(subject: str, dependants: list[Job], cascade: bool) -> None:

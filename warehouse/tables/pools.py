@@ -42,6 +42,11 @@ def store_spellings(
     connection: DuckDBPyConnection, run: Run, tokens: "pa.Table", word_tokens: "pa.Table"
 ) -> None:
     """Store a model's tokens and a run's spellings, unless they are there already."""
+    # Format 11 stored every token that is part of a character as U+FFFD. Those are stored afresh.
+    unreadable = "select model_id from stored.tokens where model_id = ? and token = chr(65533)"
+    connection.execute(
+        f"delete from stored.tokens where model_id in ({unreadable})", [run.model_id]
+    )
     for table, rows, key in (
         ("tokens", tokens, "model_id"),
         ("word_tokens", word_tokens, "run_id"),

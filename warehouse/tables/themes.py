@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection
 
 from topicscope import sql
-from topicscope.warehouse.database import Database, fetch_rows, fetch_table, insert
+from topicscope.warehouse.database import Database, fetch_rows, fetch_table, fetch_value, insert
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.tables.models import Model, list_models
 from topicscope.warehouse.tables.runs import Run, finish_run, list_runs
@@ -44,6 +44,11 @@ def list_sources(connection: DuckDBPyConnection) -> list[Source]:
         for run in (runs[name] for (name,) in ranked)
         if run.model_id
     ]
+
+
+def text_hash(connection: DuckDBPyConnection, run: Run) -> int | None:
+    query = "select hash(list(tokens order by passage)) from stored.passages where run_id = ?"
+    return fetch_value(connection, query, [run.run_id])
 
 
 def supported_topics(connection: DuckDBPyConnection, source: Source) -> "pa.Table":

@@ -6,7 +6,7 @@ import pytest
 
 from tests import planting
 from tests.snapshots import column, stored_rows
-from tests.tiny_models import THEMES
+from tests.tiny_models import THEMES, save_chat_model
 from tests.wired_models import QUICK, SUBJECTS, save_wired
 from topicscope import TopicscopeError, Warehouse, sql
 
@@ -71,6 +71,41 @@ def test_a_name_outlives_a_repeat_and_an_export_brings_the_source(wired, tmp_pat
         wired.remove_run("full")
 
 
+def test_explain_makes_its_themes_and_they_follow_it_until_they_are_named(wired, tmp_path):
+    def maps():
+        return column(wired, "select run from runs where kind = 'themes' and model = 'more'")
+
+    model = save_wired(tmp_path / "more", SUBJECTS[1:])
+    for layers in (0, "0-1", "0-1"):
+        wired.explain(model, "themes", layers=layers, name="more", **QUICK)
+        assert maps() == ["themes-more"]
+    wired.rename("themes-more", 0, "Mine")
+    wired.explain(model, "themes", **QUICK)
+    assert sorted(maps()) == ["themes-more", "themes-more-2"]
+    with pytest.raises(TopicscopeError, match=r"depend on run 'more': themes-more\. "):
+        wired.remove_run("more")
+    wired.remove_run("lacking")
+    assert "lacking" not in column(wired, "select model from models")
+
+
+def test_compare_says_whether_both_read_the_same_text(wired, caplog):
+    wired.compare("full", "lacking")
+    assert "same text" not in caplog.text
+    wired.compare("full", "lacking", run_a="slice", name="unlike")
+    [report] = column(wired, "select report from runs where run = 'unlike'")
+    assert "did not read the same text" in caplog.text and "did not read the same text" in report
+
+
+def test_a_run_under_the_wrong_start_token_is_not_compared(wired, tmp_path):
+    save_chat_model(tmp_path / "chat")
+    wired.explain(tmp_path / "chat", "themes", layers=0, name="chat", **QUICK)
+    unrecorded = """json_merge_patch(parameters, '{"start_tokens": null}')"""
+    planting.edit(wired, f"update stored.runs set parameters = {unrecorded}")
+    assert len(wired.compare("full", "lacking"))
+    with pytest.raises(TopicscopeError, match="'chat' has read its text after the wrong start"):
+        wired.compare("full", "chat")
+
+
 def test_compare_finds_the_one_theme_that_a_copy_lacks(wired, cli):
     rows = wired.compare("full", "lacking").to_pandas()
     words = dict(wired.sql("select theme_id, words from themes").to_pandas().to_numpy())
@@ -124,6 +159,7 @@ def test_a_theme_that_one_tokeniser_splits_is_not_tested(wired, cli):
 
 
 def test_bad_input_gets_one_line_and_no_run(wired, cli, tmp_path):
+    before = sorted(column(wired, "select kind from runs"))
     for arguments, message in [
         (["themes", "other"], "`topicscope explain other` does that. These are: full, lacking"),
         (["themes", "other", "-w", tmp_path / "none.duckdb"], "`topicscope explain other`"),
@@ -137,4 +173,4 @@ def test_bad_input_gets_one_line_and_no_run(wired, cli, tmp_path):
     assert "only 0 topics are supported" in cli("themes", "full").err
     planting.make_unfinished(wired)
     assert "is unfinished" in cli("themes", "full").err
-    assert set(column(wired, "select kind from runs")) == {"explain"}
+    assert sorted(column(wired, "select kind from runs")) == before
