@@ -1,15 +1,14 @@
-"""Train a small top-k autoencoder on GPT-2's residual stream, and save it as SAELens would.
+"""Train a small top-k autoencoder on GPT-2's residual stream, and save it with SAELens.
 
 python -m benchmarks.small_autoencoder TEXTS.parquet FOLDER
 """
 
-import json
 import sys
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import torch
-from safetensors.torch import save_file
+from sae_lens import TopKSAE, TopKSAEConfig
 from torch import Tensor
 from torch.nn import functional
 
@@ -59,11 +58,11 @@ def train(inputs: Tensor) -> dict[str, Tensor]:
 
 def main(source: Path, folder: Path) -> None:
     texts = pq.read_table(source, columns=["text"])[0][:PASSAGES].to_pylist()
-    folder.mkdir(parents=True, exist_ok=True)
-    save_file(train(residual_stream(texts)), folder / "sae_weights.safetensors")
-    metadata = {"model_name": "gpt2-small", "hook_name": f"blocks.{LAYER}.hook_resid_pre"}
-    settings = {"architecture": "topk", "k": TOP_K, "d_in": 768, "d_sae": FEATURES}
-    (folder / "cfg.json").write_text(json.dumps(settings | {"metadata": metadata}))
+    autoencoder = TopKSAE(TopKSAEConfig(d_in=768, d_sae=FEATURES, k=TOP_K))
+    autoencoder.cfg.metadata.model_name = "gpt2-small"
+    autoencoder.cfg.metadata.hook_name = f"blocks.{LAYER}.hook_resid_pre"
+    autoencoder.load_state_dict(train(residual_stream(texts)))
+    autoencoder.save_model(folder)
 
 
 if __name__ == "__main__":

@@ -1,196 +1,187 @@
-"""A sparse autoencoder's features, which stand in for the neurons of one layer."""
+"""A sparse autoencoder's features, as one layer's neurons. SAELens or sparsify encodes them."""
 
 import hashlib
 import logging
+import threading
+import warnings
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from topicscope.ingest.models.autoencoders import OTHER_WRITE, Description, Hook
+from topicscope.ingest.models import directions as files
 from topicscope.ingest.models.checkpoints import Checkpoint
 from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import CPU
-from topicscope.ingest.models.directions import Directions, fit_to_model, read_directions
-from topicscope.ingest.models.linear import FastLinear
-from topicscope.warehouse.errors import TopicscopeError
+from topicscope.ingest.models.directions import Directions, Hook, fit_to_model, read_directions
+from topicscope.warehouse.errors import TopicscopeError, first_line
 from topicscope.warehouse.identity import fingerprint
 from topicscope.warehouse.tables.models import Model
 
 log = logging.getLogger("topicscope")
 
-ARCHITECTURES = ("standard", "topk", "jumprelu")
-# SAELens folds the second into the weights when it has trained them.
-NORMALIZATIONS = ("none", "expected_average_only_in", "constant_norm_rescale", "layer_norm")
 POOR_FIT = 0.5
-
-
-@dataclass(frozen=True)
-class Encoder:
-    """How activations are cut, and the input prepared, as SAELens and sparsify have it."""
-
-    top_k: int | None
-    is_grouped: bool  # It keeps the highest of each of top_k groups.
-    subtracts_bias: bool
-    is_centered: bool  # TransformerLens can take the mean out of the residual stream.
-    normalization: str
-    scales_by_decoder: bool
+_scaling = threading.Lock()  # SAELens keeps the scale of its latest input on the autoencoder.
 
 
 @dataclass(frozen=True)
 class Features:
-    directions: Directions
+    directions: Directions  # What one unit of each adds, but for any scaling by the input.
     hook: Hook
     folder: Path
-    encoder: Encoder
-    weights: dict[str, Tensor]  # float32 w_enc and w_dec [features, width], b_enc, b_dec, threshold
+    digest: str
+    coder: Any  # SAELens's SAE or sparsify's SparseCoder, in float32.
+    is_centered: bool  # TransformerLens can take the mean out of the residual stream.
 
     def __len__(self) -> int:
         return len(self.directions.matrix)
 
     def as_model(self, model: Model) -> Model:
         """The warehouse has them as a model of their own, so that none is taken for a neuron."""
-        identity = fingerprint(model.weights_hash, model.setup_hash, self._digest)
-        return replace(
-            model,
-            name=f"{model.name}+{self.folder.name}",
-            source=f"{model.source}+{self.folder}",
-            mlp_size=len(self),
-            weights_hash=identity,
-            fingerprint=identity,
-        )
+        key = fingerprint(model.weights_hash, model.setup_hash, self.digest)
+        model = replace(model, mlp_size=len(self), weights_hash=key, fingerprint=key)
+        name, source = f"{model.name}+{self.folder.name}", f"{model.source}+{self.folder}"
+        return replace(model, name=name, source=source)
 
     def encode(self, x: Tensor) -> Tensor:
-        """[rows, width] at the hook -> [rows, features]"""
-        encoder, weights = self.encoder, self._on(x.device)
-        x = self._prepared(x) - weights["b_dec"] * encoder.subtracts_bias
-        values = FastLinear(weights["w_enc"], weights["b_enc"], keeps_copies=False)(x)
-        if encoder.scales_by_decoder:
-            values *= weights["w_dec"].norm(dim=1)
-        values.masked_fill_(values <= weights["threshold"].clamp(min=0), 0)
-        if encoder.top_k is None:
-            return values
-        groups = values.unflatten(1, (encoder.top_k if encoder.is_grouped else 1, -1))
-        kept = groups.topk(1 if encoder.is_grouped else encoder.top_k, sorted=False)
-        return torch.zeros_like(groups).scatter_(2, kept.indices, kept.values).flatten(1)
+        """[rows, width] at the hook -> [rows, features]. Gradients pass."""
+        with self._ready_for(x):
+            return _dense(self.coder.encode(self._input(x)))
+
+    def decode_change(self, x: Tensor, change: Tensor) -> Tensor:
+        """[rows, width]: what this change of the features of x adds at the hook."""
+        return self._decode(x, change) - self._decode(x, change.new_zeros(1, len(self)))
 
     def fit(self, x: Tensor) -> float:
         """The share of the variance of these inputs that the autoencoder reconstructs."""
-        weights, target = self._on(x.device), self._prepared(x)
-        rows = weights["w_dec"]
-        rows = functional.normalize(rows) if self.encoder.scales_by_decoder else rows
-        error = self.encode(x) @ rows + weights["b_dec"] - target
+        target = self._input(x)
+        error = self._decode(x, self.encode(x)) - target
         return 1 - (error.square().sum() / (target - target.mean(dim=0)).square().sum()).item()
 
-    def _prepared(self, x: Tensor) -> Tensor:
-        encoder = self.encoder
-        if encoder.is_centered or encoder.normalization == "layer_norm":
-            x = x - x.mean(dim=1, keepdim=True)
-        if encoder.normalization == "layer_norm":
-            return x / (x.std(dim=1, keepdim=True) + 1e-5)
-        is_rescaled = encoder.normalization == "constant_norm_rescale"
-        return functional.normalize(x) * x.shape[1] ** 0.5 if is_rescaled else x
+    def _decode(self, x: Tensor, values: Tensor) -> Tensor:
+        with self._ready_for(x):
+            if not hasattr(self.coder, "process_sae_in"):  # sparsify decodes only a top k.
+                return values @ self.coder.W_dec + self.coder.b_dec
+            self.coder.process_sae_in(self._input(x))  # Notes the scale that decode undoes.
+            return self.coder.decode(values)
 
-    def _on(self, device: torch.device) -> dict[str, Tensor]:
-        return {name: tensor.to(device) for name, tensor in self.weights.items()}
+    def _input(self, x: Tensor) -> Tensor:
+        x = x.float()
+        return x - x.mean(dim=1, keepdim=True) if self.is_centered else x
 
-    @cached_property
-    def _digest(self) -> str:
-        digest = hashlib.sha256(repr((self.hook, self.encoder)).encode())
-        for name in sorted(self.weights):
-            digest.update(self.weights[name].numpy().data)
-        return digest.hexdigest()
+    def _ready_for(self, x: Tensor) -> AbstractContextManager[Any]:
+        if self.coder.W_dec.device != x.device:
+            with torch.inference_mode(False):
+                self.coder.to(x.device)
+        is_scaled = getattr(self.coder.cfg, "normalize_activations", "none") != "none"
+        return _scaling if is_scaled else nullcontext()
 
 
+@torch.inference_mode(False)
 def open_features(source: Any, checkpoint: Checkpoint) -> Features:
-    """From a SAELens or sparsify folder. Refuses an encoder that would be computed wrongly."""
-    directions = fit_to_model(read_directions(source, checkpoint.residual_size), checkpoint)
-    autoencoder, hook, tensors = directions.autoencoder, directions.hook, directions.tensors
-    if autoencoder is None or not {"w_enc", "encoder.weight"} & tensors.keys():
-        raise _refusal("The directions have no encoder, so nothing says where they fire")
-    if hook is None:
-        raise _refusal(
-            f"Nothing says what {autoencoder.weights} reads: its cfg.json has no hook_name, and "
-            "its folder is not named after a module, such as layers.7"
-        )
-    if hook.site == OTHER_WRITE:
-        raise _refusal(f"Features of {autoencoder.hook_name} cannot be read")
-    encoder = _encoder(autoencoder, checkpoint)
-    folder = autoencoder.weights.absolute().parent
-    weights = _weights(autoencoder, tensors, *directions.matrix.shape)
-    count = len(directions.matrix)
-    if encoder.top_k and (encoder.top_k > count or (encoder.is_grouped and count % encoder.top_k)):
-        raise TopicscopeError(f"The k of {folder}, {encoder.top_k}, does not fit its features.")
-    return Features(replace(directions, tensors={}), hook, folder, encoder, weights)
+    """From a folder of SAELens, sparsify or Gemma Scope. Refuses one that we would feed wrongly."""
+    directions = read_directions(source, checkpoint.residual_size)
+    (weights, hook), settings = _require_readable(directions), directions.settings
+    trial = torch.randn(8, checkpoint.residual_size, generator=torch.Generator().manual_seed(0))
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(None):  # Both talk.
+            coder = _load(weights, settings).float().requires_grad_(False)
+        values = _dense(coder.encode(trial * torch.logspace(-1, 3, 8)[:, None]))
+    except ImportError as error:
+        remedy = 'In the checkout, run: pip install ".[autoencoders]"'
+        raise TopicscopeError(f"Cannot open autoencoders: {first_line(error)}. {remedy}") from error
+    except Exception as error:  # Each library raises its own.
+        cause = str(error) if isinstance(error, TopicscopeError) else repr(error)[:300]
+        raise _refusal(f"Cannot load {weights}: {cause}") from error
+    if any(each.isnan().any() for each in coder.parameters()):
+        raise TopicscopeError(f"{weights} holds NaN.")
+    directions = replace(directions, matrix=coder.W_dec.numpy(), is_signed=bool(values.min() < 0))
+    directions = fit_to_model(directions, checkpoint)
+    with weights.open("rb") as file:
+        parts = hashlib.file_digest(file, "sha256").hexdigest(), directions.digest, settings
+    # The first versions of SAELens, which wrote hook_point, always centred their input.
+    is_old = weights.name == files.SAELENS and "hook_point" in settings
+    loading = settings.get("model_from_pretrained_kwargs") or {}
+    is_centered = loading.get("center_writing_weights", is_old)
+    is_centered = is_centered and Decoder(checkpoint, CPU).head.norm.is_centered
+    return Features(directions, hook, weights.parent, fingerprint(*parts), coder, is_centered)
 
 
 def report_fit(fit: float) -> None:
+    share = f"{max(fit, 0):.0%} of the variance of its input"
     if fit >= POOR_FIT:
-        log.info("The autoencoder reconstructs %.0f%% of the variance of its input.", 100 * fit)
+        log.info("The autoencoder reconstructs %s.", share)
     else:
-        log.warning(
-            "The autoencoder reconstructs only %.0f%% of the variance of its input, so its "
-            "features may mean little. Was it trained on another model, hook or scale?",
-            100 * max(fit, 0),
+        doubt = "Its features may mean little. Was it trained on another model, hook or scale?"
+        log.warning("The autoencoder reconstructs only %s. %s", share, doubt)
+
+
+def _require_readable(directions: Directions) -> tuple[Path, Hook]:
+    weights, hook, settings = directions.weights, directions.hook, directions.settings
+    if weights is None or weights.name not in files.WEIGHT_FILES:
+        raise _refusal("The directions have no encoder of SAELens, sparsify or Gemma Scope")
+    kind = f"{settings.get('architecture')} {settings.get('type')}"
+    if "transcoder" in kind or settings.get("transcode") or settings.get("skip_connection"):
+        raise _refusal(f"{weights} is a transcoder, and only autoencoders are read")
+    if "temporal" in kind:
+        raise _refusal(f"{weights} reads whole texts, and only encoders of one token are taken")
+    if hook is None:
+        raise _refusal(
+            f"Nothing says what {weights} reads. Keep the folder names that it came with, or "
+            'give a cfg.json beside it a line such as "hook_name": "blocks.7.hook_resid_post"'
         )
+    if hook.site == files.OTHER_WRITE:
+        raise _refusal(
+            f"{weights} was not trained on a block's input or output, or an MLP's output"
+        )
+    return weights, hook
 
 
-def _encoder(autoencoder: Description, checkpoint: Checkpoint) -> Encoder:
-    settings = autoencoder.settings
-    kind = "transcoder" if settings.get("transcode") else settings.get("architecture", "standard")
-    function = settings.get("activation_fn_str") or settings.get("activation_fn") or "relu"
-    normalization = settings.get("normalize_activations")
-    normalization = normalization if isinstance(normalization, str) else "none"
-    for value, known in (
-        (kind, ARCHITECTURES),
-        (function, ("relu", "topk")),
-        (normalization, NORMALIZATIONS),
-    ):
-        if value not in known:
-            raise _refusal(f"The encoder of {autoencoder.weights} is of a kind not read: {value}")
-    top_k = settings.get("k") or (settings.get("activation_fn_kwargs") or {}).get("k")
-    # The first versions of SAELens, which wrote hook_point, always centred it.
-    loading = settings.get("model_from_pretrained_kwargs") or {}
-    is_centered = loading.get("center_writing_weights", "hook_point" in settings)
-    return Encoder(
-        top_k=None if kind == "jumprelu" else top_k,
-        is_grouped=settings.get("activation") == "groupmax",
-        subtracts_bias=settings.get("apply_b_dec_to_input", True),
-        is_centered=is_centered and Decoder(checkpoint, CPU).head.norm.is_centered,
-        normalization=normalization,
-        scales_by_decoder=bool(settings.get("rescale_acts_by_decoder_norm")),
-    )
+def _load(weights: Path, settings: dict[str, Any]) -> Any:
+    """Imports are here because they take seconds, and are optional."""
+    if weights.name == files.SPARSIFY and not settings.get("signed"):
+        from sparsify import SparseCoder
 
+        return SparseCoder.load_from_disk(weights.parent)
+    from sae_lens import SAE
 
-def _weights(
-    autoencoder: Description, tensors: dict[str, Any], count: int, width: int
-) -> dict[str, Tensor]:
-    found = {name: torch.as_tensor(tensor).float() for name, tensor in tensors.items()}
-    if "log_threshold" in found:
-        found["threshold"] = found["log_threshold"].exp()
-    parts = {
-        "w_enc": (
-            found["w_enc"].T if "w_enc" in found else found["encoder.weight"],
-            (count, width),
-        ),
-        "w_dec": (found["w_dec"], (count, width)),
-        "b_enc": (found.get("b_enc", found.get("encoder.bias")), (count,)),
-        "b_dec": (found.get("b_dec"), (width,)),
-        "threshold": (found.get("threshold", torch.zeros(count)), (count,)),
-    }
-    weights = {}
-    for name, (tensor, shape) in parts.items():
-        if tensor is None or tensor.shape != shape or tensor.isnan().any():
+    if weights.name != files.SAELENS:
+        return SAE.load_from_disk(weights, converter=lambda *_, **__: _convert(weights, settings))
+    coder = SAE.load_from_disk(weights.parent, dtype="float32")
+    if coder.cfg.normalize_activations in ("expected_average_only_in", "covariance_whitening"):
+        scale = files.read_json(weights.with_name("activation_scaler.json")).get("scaling_factor")
+        if not scale:
             raise TopicscopeError(
-                f"{autoencoder.weights} has no {name} of numbers in the shape {list(shape)}."
+                f"it was trained on scaled input ({coder.cfg.normalize_activations}), and "
+                "its folder lacks the scale. Save it with the scale folded in: for a published "
+                "one, SAE.from_pretrained(...).save_model(FOLDER)"
             )
-        weights[name] = tensor.contiguous()
-    return weights
+        coder.fold_activation_norm_scaling_factor(scale)
+    if getattr(coder.cfg, "rescale_acts_by_decoder_norm", False):
+        coder.fold_W_dec_norm()  # So that W_dec is what a unit of each feature adds.
+    return coder
+
+
+def _convert(weights: Path, settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """For SAELens, which takes Gemma Scope only from the hub. sparsify now ignores `signed`."""
+    found = files.read_matrices(weights)
+    tensors = {name.replace("w_", "W_"): torch.as_tensor(each) for name, each in found.items()}
+    config = dict(zip(("d_sae", "d_in"), tensors["W_dec"].shape, strict=True))
+    if weights.name != files.SPARSIFY:
+        return config | {"architecture": "jumprelu", "apply_b_dec_to_input": False}, tensors
+    tensors |= {"W_enc": tensors.pop("encoder.weight").T, "b_enc": tensors.pop("encoder.bias")}
+    return config | {"architecture": "abstopk", "k": settings["k"]}, tensors
+
+
+def _dense(found: Any) -> Tensor:
+    """sparsify gives a top k. Its gradient would pass through any zeros there, but for the relu."""
+    if isinstance(found, Tensor):
+        return found
+    return torch.zeros_like(found.pre_acts).scatter_(1, found.top_indices, found.top_acts.relu())
 
 
 def _refusal(cause: str) -> TopicscopeError:
-    return TopicscopeError(f"{cause}. `topicscope mine --directions` says what they write.")
+    return TopicscopeError(f"{cause}. `topicscope mine --directions` says what its features write.")

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from topicscope.ingest.models.autoencoders import Hook
 from topicscope.ingest.models.decoder import Decoder, Opening
+from topicscope.ingest.models.directions import Hook
 from topicscope.ingest.models.layouts import Layout, Rows
 from topicscope.ingest.models.tokens import Passages
 

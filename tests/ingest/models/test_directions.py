@@ -1,7 +1,9 @@
-"""The folders of SAELens and sparsify, laid out as those libraries write them."""
+"""What is read of an autoencoder's folder without SAELens or sparsify."""
 
 import json
+import sys
 from dataclasses import replace
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -12,8 +14,15 @@ from tests.tiny_models import SMALL, save_decoder
 from topicscope import TopicscopeError
 from topicscope.ingest.models.decoder import open_decoder
 from topicscope.ingest.models.directions import fit_to_model, read_directions
+from topicscope.ingest.models.features import open_features
 
 MATRIX = torch.randn(5, 16, generator=torch.Generator().manual_seed(0))
+
+
+@pytest.fixture(autouse=True)
+def without_the_extra(monkeypatch):
+    for name in ("sae_lens", "sparsify"):
+        monkeypatch.setitem(sys.modules, name, None)
 
 
 def save(folder, config, file="sae_weights.safetensors", key="W_dec"):
@@ -28,6 +37,7 @@ def save(folder, config, file="sae_weights.safetensors", key="W_dec"):
     [
         {"hook_point": "blocks.7.hook_resid_pre"},
         {"hook_name": "transformer.h.7"},
+        {"hook_name": "blocks.7.mlp.hook_out"},
         {"metadata": {"hook_name": "model.layers.7.mlp"}},
         {
             "metadata": {
@@ -92,3 +102,21 @@ def test_features_of_an_mlp_go_through_the_norm_after_it(tmp_path):
     expected = MATRIX * (1 + block.post_feedforward_layernorm.weight.detach())
     found = fit_to_model(directions, open_decoder(tmp_path / "model")).matrix
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("file", ["sae_weights.safetensors", "sae.safetensors"])
+def test_features_without_the_extra_say_how_to_install_it(tiny_gpt2, tmp_path, file):
+    folder = save(tmp_path, {"hook_name": "h.1"}, file)
+    with pytest.raises(TopicscopeError, match=r'^.*pip install "\.\[autoencoders\]"$'):
+        open_features(folder, open_decoder(tiny_gpt2))
+
+
+def test_a_bare_matrix_has_no_features(tiny_gpt2):
+    with pytest.raises(TopicscopeError, match=r"no encoder .* `topicscope mine --directions`"):
+        open_features(MATRIX, open_decoder(tiny_gpt2))
+
+
+def test_the_identity_of_mined_directions_is_that_of_the_stored_rows(tmp_path):
+    """Released runs have it, so no setting of the encoder may move it."""
+    folder = save(tmp_path, {"hook_name": "h.1", "rescale_acts_by_decoder_norm": True})
+    assert read_directions(folder, 16).digest == sha256(MATRIX.numpy().tobytes()).hexdigest()
