@@ -2,7 +2,7 @@
 
 python -m benchmarks.results_documents DATA [-w WAREHOUSE] [--steps STEP...] [--seeds N]
 
-DATA holds 20newsgroups.parquet and octis/. Repeating the command embeds nothing again.
+DATA holds 20newsgroups.parquet, imdb.parquet and octis/. Repeating the command embeds nothing again.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from sklearn.metrics import normalized_mutual_info_score as nmi
 
@@ -19,10 +20,15 @@ from topicscope import Warehouse
 from topicscope.solve.assigners import unit_rows
 from topicscope.warehouse.names import STARTER
 
-STEPS = ("bertopic", "assign", "words")
+STEPS = ("bertopic", "assign", "strangers", "words")
 COMPARED = ["kmeans", "bertopic"]
 OCTIS = {"bbc-news": "BBC_News", "m10": "M10"}
 POSTS, NEW_POSTS, K = 1_500, 500, 20
+GROUPS = (
+    *("sci.space", "rec.sport.hockey", "comp.graphics"),
+    *("sci.med", "talk.politics.mideast", "rec.autos"),
+)
+REVIEWS = 300
 EMBEDDED = {"embedding_model": "sentence-transformers/all-MiniLM-L6-v2"}
 
 
@@ -71,9 +77,9 @@ def measure(warehouse: Warehouse, row: dict) -> list[float]:
         inner join stored.documents using (document_id)
         inner join stored.corpora using (corpus_id)
         inner join stored.document_embeddings using (corpus_id, position)
-        where topic_set = ? and corpus = ?
+        where topic_set = ? and corpus = ? and is_whole = ?
         """,
-        [row["topic_set"], row["corpus"]],
+        [row["topic_set"], row["corpus"], row["method"] == "kmeans"],
     ).to_pandas()
     topics, vectors = documents.topic_id.to_numpy(), np.stack(documents.vector)
     ids = np.unique(topics[topics >= 0])
@@ -95,7 +101,9 @@ def assign(warehouse: Warehouse, data: Path, methods: list[str]) -> None:
     for method in methods:
         name = fit(warehouse, method, "posts")[0]["topic_set"]
         old, again, new = (
-            warehouse.assign(name, sources, top=1).to_pandas().fillna({"topic_id": -1})
+            warehouse.assign(name, sources, top=1, outlier_share=0)
+            .to_pandas()
+            .fillna({"topic_id": -1})
             for sources in (None, posts[:NEW_POSTS], posts[POSTS:])
         )
         for each in (old, new):
@@ -110,6 +118,21 @@ def assign(warehouse: Warehouse, data: Path, methods: list[str]) -> None:
         ]
         rows.append([method, *(f"{figure:.3f}" for figure in figures)])
     print_table(["Method", "Same topic again", "NMI, old", "new", "Label right, old", "new"], rows)
+
+
+def strangers(warehouse: Warehouse, data: Path, methods: list[str]) -> None:
+    """The share that get no topic under sets of six newsgroups."""
+    posts, is_chosen = read_posts(data), pc.field("label").isin(GROUPS)
+    warehouse.add_corpus("six", posts[:POSTS].filter(is_chosen), clean="email,urls")
+    reviews = pq.read_table(data / "imdb.parquet", columns=["text"])
+    reviews = reviews.take(np.random.default_rng(0).permutation(len(reviews))[:REVIEWS])
+    sources = [posts[POSTS:].filter(is_chosen), posts[POSTS:].filter(~is_chosen), reviews]
+    rows = []
+    for method in methods:
+        name = fit(warehouse, method, "six", k=len(GROUPS))[0]["topic_set"]
+        topics = (warehouse.assign(name, each, top=1)["topic_id"] for each in sources)
+        rows.append([method, *(f"{ids.null_count / len(ids):.0%} of {len(ids)}" for ids in topics)])
+    print_table(["Method", "Same groups", "Other groups", "Film reviews"], rows)
 
 
 def word_lists(warehouse: Warehouse, token_budget: int) -> None:
@@ -165,7 +188,7 @@ def main() -> None:
     parser.add_argument("-w", "--warehouse", default="documents.duckdb", help="for nothing else")
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     parser.add_argument("--corpora", nargs="+", default=["posts", *OCTIS], help="for bertopic")
-    parser.add_argument("--methods", nargs="+", help="for bertopic and assign")
+    parser.add_argument("--methods", nargs="+", help="for all steps but words")
     parser.add_argument("--token-budget", type=int, default=300_000, help="of zstm, for words")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
@@ -175,6 +198,8 @@ def main() -> None:
         compare(warehouse, options.corpora, options.methods or COMPARED, options.seeds)
     if "assign" in options.steps:
         assign(warehouse, options.data, options.methods or ["kmeans", "nmf"])
+    if "strangers" in options.steps:
+        strangers(warehouse, options.data, options.methods or ["kmeans", "nmf"])
     if "words" in options.steps:
         word_lists(warehouse, options.token_budget)
 

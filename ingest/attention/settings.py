@@ -6,11 +6,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
 from topicscope.ingest.engine import settings as common
-from topicscope.ingest.engine.ranges import Range
+from topicscope.ingest.engine.ranges import Range, check_fits, parse_range
 from topicscope.ingest.engine.settings import Option, Parameter
 
 # The sums of pairs take 2 bytes x words x words for each layer: 10 GB for BERT at this size.
 MAX_VOCABULARY_SIZE = 20_000
+MAX_SIZES = 20  # Each is clustered for every layer, kind of vector and control.
 
 Seed = Annotated[int, Parameter("Seed of every random step.", 0, 2**32 - 1)]
 Precision = Annotated[
@@ -44,6 +45,10 @@ class AttentionSettings(common.RunSettings):
     seed: Seed = 0
     scheduler: common.Scheduler = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_fits(parse_range("k", self.k, low=1, high=MAX_VOCABULARY_SIZE), 1, MAX_SIZES)
+
 
 @dataclass(frozen=True)
 class FinetuneSettings(common.RunSettings):
@@ -55,7 +60,7 @@ class FinetuneSettings(common.RunSettings):
     max_tokens: Annotated[
         int, Parameter("Tokens to keep of a document: half from its start, half from its end.", 1)
     ] = 128
-    epochs: Annotated[int, Parameter("Passes over the training documents.", 1)] = 3
+    epochs: Annotated[int, Parameter("Passes over the training documents.", 1, 1_000)] = 3
     batch_size: Annotated[int, Parameter("Documents in a step.", 1)] = 16
     learning_rate: Annotated[float, Parameter("The encoder's peak learning rate.", 0, 1)] = 5e-5
     precision: Precision = "float32"

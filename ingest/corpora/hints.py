@@ -13,6 +13,7 @@ import regex
 
 from topicscope.ingest.corpora.preprocessing import Preprocessing
 from topicscope.ingest.readers import cleaning
+from topicscope.ingest.readers.texts import MESSAGE_START
 from topicscope.ingest.readers.words import printed_tokens
 
 log = logging.getLogger("topicscope")
@@ -63,6 +64,12 @@ SYMPTOMS = [
         0.3,
         "are rows of numbers",
         "Word counts, as in a Matrix Market or LDA-C file, cannot be read. Give the text.",
+    ),
+    Symptom(
+        MESSAGE_START.match,
+        0.3,
+        "start with a time, as chats and logs do",
+        "To leave out the dates and names of a text file, give --text-unit message.",
     ),
     Symptom(
         BIBLIOGRAPHY_FIELD.match,

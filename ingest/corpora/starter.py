@@ -57,6 +57,11 @@ def describe_corpora(database: Database, names: list[str]) -> pa.Table:
     return database.table("from corpora where list_contains(?, corpus) order by corpus", [names])
 
 
+def starter_words() -> pa.Table:
+    """The built-in corpus's words and their frequencies. Needs no warehouse."""
+    return pq.read_table(FOLDER / "words.parquet", columns=["word", "frequency"])
+
+
 def starter_vocabulary() -> list[str]:
     """The built-in corpus's words, in alphabetical order. Needs no warehouse."""
-    return pq.read_table(FOLDER / "words.parquet", columns=["word"])["word"].to_pylist()
+    return starter_words()["word"].to_pylist()

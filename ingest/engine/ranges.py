@@ -8,6 +8,8 @@ from topicscope.warehouse.errors import TopicscopeError
 
 Range = str | int | Iterable[int]
 
+MAX_TOPICS_IN_ALL = 20_000
+
 
 def parse_range(name: str, value: Range, *, low: int = 0, high: int) -> list[int]:
     """The distinct numbers, sorted. Each must lie between `low` and `high`, both included."""
@@ -21,6 +23,17 @@ def parse_range(name: str, value: Range, *, low: int = 0, high: int) -> list[int
             outside = first if first < low else last
             raise TopicscopeError(f"{name} has {outside}, which is outside {low}-{high}.")
     return sorted({number for first, last in spans for number in range(first, last + 1)})
+
+
+def check_fits(sizes: list[int], seeds: int, max_sets: int) -> None:
+    """Refuse more sets of topics, or more topics in all, than one command should be left to fit."""
+    sets, topics = len(sizes) * seeds, sum(sizes) * seeds
+    if sets > max_sets or topics > MAX_TOPICS_IN_ALL:
+        raise TopicscopeError(
+            f"That is {sets:,} sets with {topics:,} topics in all, and one command fits at most "
+            f"{max_sets:,} with {MAX_TOPICS_IN_ALL:,}. Name a few sizes, as in -k 10,20,50. "
+            "A later command can add more."
+        )
 
 
 def chosen_numbers(name: str, value: Range | None, count: int) -> list[int]:

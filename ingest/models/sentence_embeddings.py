@@ -71,8 +71,13 @@ class SentenceEmbedder:
         tokenizer = self.model.tokenizer
         prompt = self.model.prompts.get(self.model.default_prompt_name) or ""
         room = max(self.model.max_seq_length - len(tokenizer(prompt)["input_ids"]), 1)
-        for offset in range(0, len(text) or 1, BLOCK_CHARACTERS):
-            block = text[offset : offset + BLOCK_CHARACTERS]
+        # A tokeniser in Python does not say where its tokens are, but one is a character or more.
+        size = BLOCK_CHARACTERS if tokenizer.is_fast else room
+        for offset in range(0, len(text) or 1, size):
+            block = text[offset : offset + size]
+            if not tokenizer.is_fast:
+                yield block, len(block) or 1
+                continue
             tokens = tokenizer(block, add_special_tokens=False, return_offsets_mapping=True)
             words, spans = tokens.word_ids(), tokens["offset_mapping"]
             first = start = 0

@@ -1,16 +1,16 @@
 """`assign`: the topics of documents under a stored set, with nothing fitted anew or stored."""
 
+import itertools
 import logging
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix, diags, vstack
 
 from topicscope import sql
 from topicscope.ingest.corpora.document_weights import fit_assigners, to_counts, weigh_all
 from topicscope.ingest.corpora.new_documents import read_like
-from topicscope.ingest.engine.arrays import to_flat
 from topicscope.ingest.engine.progress import progress
 from topicscope.ingest.topic_sets.settings import AssignSettings
 from topicscope.solve.assigners import Assigner
@@ -18,7 +18,6 @@ from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.tables import corpora
 from topicscope.warehouse.tables.corpora import Corpus
-from topicscope.warehouse.tables.embeddings import read_embeddings
 from topicscope.warehouse.tables.runs import find_run
 from topicscope.warehouse.tables.topic_sets import StoredSet, read_topic_set
 
@@ -32,14 +31,19 @@ def assign(database: Database, settings: AssignSettings) -> pa.Table:
     with database.read() as connection:
         chosen = read_topic_set(connection, settings.topic_set)
         corpus = corpora.find_corpus(connection, chosen.source_corpus)
+    strangers = 0
     if settings.sources is None:
         ids, weights = _stored_weights(database, chosen, corpus)
     else:
-        ids, weights = _new_weights(database, chosen, corpus, settings)
+        ids, weights, strangers = _new_weights(database, chosen, corpus, settings)
     if missing := np.count_nonzero(weights.getnnz(axis=1) == 0):
+        causes = {
+            f"unlike the documents of {corpus.name} (see --outlier-share)": strangers,
+            "with no word that the set knows": missing - strangers,
+        }
+        counted = ", and ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
         log.warning(
-            "No topic for %s of %s documents: they have no word that the set knows.",
-            *(f"{missing:,}", f"{len(ids):,}"),
+            "No topic for %s of %s documents: %s.", f"{missing:,}", f"{len(ids):,}", counted
         )
     if settings.wide:
         return _wide_rows(chosen, ids, weights)
@@ -59,31 +63,38 @@ def _stored_weights(
 
 def _new_weights(
     database: Database, chosen: StoredSet, corpus: Corpus, settings: AssignSettings
-) -> tuple[pa.ChunkedArray, csr_matrix]:
+) -> tuple[pa.ChunkedArray, csr_matrix, int]:
+    """The documents' ids and weights, and how many lost theirs for being unlike the corpus."""
+    from topicscope.ingest.topic_sets.strangers import Strangers
+
     assigner = _load_assigner(database, chosen, corpus)
-    embed = None
-    ids, parts = [], []
+    batches = read_like(database, corpus, settings.sources, settings)
+    first = next(batches)  # Before any model is loaded, so that a bad source fails at once.
+    embedded = _load_embedder(database, chosen, corpus, settings)
+    if embedded:
+        assigner = Assigner(assigner.kind, {**assigner.arrays, "embeddings": embedded[0]})
+    strangers = None
+    if settings.outlier_share and corpus.has_documents:
+        strangers = Strangers(database, corpus, settings.outlier_share, embedded)
+    ids, parts, dropped = [], [], 0
     with progress("Assigning documents", None) as advance:
-        for batch in read_like(database, corpus, settings.sources, settings):
-            if chosen.method in EMBEDDING_METHODS:  # Only now, so that a bad source fails at once.
-                embed = embed or _load_embedder(database, chosen, settings)
+        for batch in itertools.chain([first], batches):
             for start in range(0, len(batch), BATCH):
                 documents = batch[start : start + BATCH]
-                embeddings = embed(documents["text"].to_pylist()) if embed else None
-                counts = to_counts(documents["word_ids"], corpus)
-                parts.append(weigh_all(assigner, counts, embeddings))
+                texts = documents["text"].to_pylist()
+                embeddings = embedded[1](texts) if embedded else None
+                weights = weigh_all(assigner, to_counts(documents["word_ids"], corpus), embeddings)
+                if strangers:
+                    is_stranger = strangers.find(texts, embeddings)
+                    dropped += np.count_nonzero(weights.getnnz(axis=1)[is_stranger])
+                    weights = diags((~is_stranger).astype(weights.dtype)) @ weights
+                parts.append(weights)
                 advance(len(documents))
             ids += batch["document_id"].cast(pa.string()).chunks
-    return pa.chunked_array(ids), vstack(parts, format="csr")
+    return pa.chunked_array(ids), vstack(parts, format="csr"), int(dropped)
 
 
 def _load_assigner(database: Database, chosen: StoredSet, corpus: Corpus) -> Assigner:
-    if chosen.assigner == "neighbours":
-        corpus.require_documents("assign")
-        with database.read() as connection:
-            run = find_run(connection, chosen.run)
-        embeddings = to_flat(read_embeddings(database, run))[0].reshape(corpus.documents, -1)
-        return Assigner(chosen.assigner, {**chosen.arrays, "embeddings": embeddings})
     if chosen.assigner:
         return Assigner(chosen.assigner, chosen.arrays)
     if chosen.has_document_weights:
@@ -101,16 +112,18 @@ def _load_assigner(database: Database, chosen: StoredSet, corpus: Corpus) -> Ass
 
 
 def _load_embedder(
-    database: Database, chosen: StoredSet, settings: AssignSettings
-) -> Callable[[list[str]], np.ndarray]:
-    from topicscope.ingest.models.devices import pick_device
-    from topicscope.ingest.models.sentence_embeddings import SentenceEmbedder
-    from topicscope.ingest.models.stored_models import open_embedding_model
+    database: Database, chosen: StoredSet, corpus: Corpus, settings: AssignSettings
+) -> tuple[np.ndarray, Callable[[list[str]], np.ndarray]] | None:
+    if chosen.method not in EMBEDDING_METHODS:
+        return None
+    from topicscope.ingest.topic_sets.embed_documents import embed_like
 
+    with database.read() as connection:
+        run = find_run(connection, chosen.run)
     assert chosen.model
-    device = pick_device(settings.device)
-    checkpoint = open_embedding_model(database, chosen.model, settings.embedding_model)
-    return SentenceEmbedder(checkpoint, device).embed
+    return embed_like(
+        database, corpus, run, chosen.model, settings.embedding_model, settings.device
+    )
 
 
 def _rows(chosen: StoredSet, ids: pa.ChunkedArray, weights: csr_matrix, top: int) -> pa.Table:

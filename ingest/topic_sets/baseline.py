@@ -20,14 +20,15 @@ from topicscope.ingest.corpora.starter import require_corpus
 from topicscope.ingest.engine.executors import Executor
 from topicscope.ingest.engine.lifecycle import open_run
 from topicscope.ingest.engine.progress import progress
-from topicscope.ingest.engine.ranges import parse_range
+from topicscope.ingest.engine.ranges import check_fits, parse_range
 from topicscope.ingest.models.checkpoints import Checkpoint, open_checkpoint
-from topicscope.ingest.models.stored_models import identify
 from topicscope.ingest.topic_sets.beta_sets import composite_set, store_beta_set
+from topicscope.ingest.topic_sets.embedding_models import identify_embedder, model_for_language
 from topicscope.ingest.topic_sets.fitted_sets import Vocabulary, as_topic_set
 from topicscope.ingest.topic_sets.settings import (
     DEFAULT_EMBEDDING_MODEL,
     KMEANS_EMBEDDING_MODEL,
+    MAX_SETS,
     BaselineSettings,
 )
 from topicscope.solve.topic_models import Bags, Fit, choose_words
@@ -35,6 +36,7 @@ from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.tables import corpora
 from topicscope.warehouse.tables.corpora import Corpus
+from topicscope.warehouse.tables.embeddings import WHOLE_DOCUMENTS
 from topicscope.warehouse.tables.runs import Run, RunIdentity
 from topicscope.warehouse.tables.topic_sets import (
     check_set_names,
@@ -79,6 +81,7 @@ def baseline(database: Database, settings: BaselineSettings, executor: Executor)
     sizes = parse_range(
         "k", settings.k, low=1, high=MAX_COMPOSED_TOPICS if settings.composites else MAX_TOPICS
     )
+    check_fits(sizes, settings.seeds, MAX_SETS)
     seeds = list(range(settings.seed, settings.seed + settings.seeds))
     settings = replace(settings, vocab_size=settings.vocab_size or method.vocab_size)
     corpus = require_corpus(database, settings.corpus)
@@ -88,9 +91,13 @@ def baseline(database: Database, settings: BaselineSettings, executor: Executor)
     reference = None if name is None else require_corpus(database, name)
     bags, vocabulary = _read_bags(database, corpus, reference, settings)
     _check_size(bags, settings.method, max(sizes))
-    checkpoint = _open_embedding_model(settings.method, settings.embedding_model, settings.device)
-    model = identify(database, checkpoint) if checkpoint else None
-    identity = RunIdentity(settings.method, model, corpus, settings.parameters(), reference)
+    checkpoint = _open_embedding_model(settings, vocabulary)
+    model = identify_embedder(database, checkpoint) if checkpoint else None
+    # ctm and bertopic embed only a document's start, as their authors do.
+    parameters = settings.parameters() | (
+        {WHOLE_DOCUMENTS: True} if settings.method == "kmeans" else {}
+    )
+    identity = RunIdentity(settings.method, model, corpus, parameters, reference)
     missing_sets = partial(_missing_sets, sizes=sizes, seeds=seeds, composites=settings.composites)
     fit = _load(method)  # First, as the limit reaches only loaded libraries.
     with (
@@ -181,7 +188,8 @@ def _check_size(bags: Bags, method: str, k: int) -> None:
         log.warning("The corpus has only %d words to model, too few for %d topics.", words, k)
 
 
-def _open_embedding_model(method: str, model: str | None, device: str | None) -> Checkpoint | None:
+def _open_embedding_model(settings: BaselineSettings, vocabulary: Vocabulary) -> Checkpoint | None:
+    method, model = settings.method, settings.embedding_model
     default = METHODS[method].embedding_model
     if default is None:
         if model is not None:
@@ -189,8 +197,10 @@ def _open_embedding_model(method: str, model: str | None, device: str | None) ->
         return None
     from topicscope.ingest.models.devices import pick_device
 
-    pick_device(device)
-    return open_checkpoint(model or default)
+    pick_device(settings.device)
+    return open_checkpoint(
+        model or model_for_language(default, vocabulary.corpus, vocabulary.words, vocabulary.counts)
+    )
 
 
 def _load(method: Method) -> Fitter:

@@ -13,6 +13,8 @@ from topicscope.warehouse.errors import TopicscopeError
 METHODS = ("lda", "nmf", "kmeans", "prodlda", "ctm", "bertopic")
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-mpnet-base-v2"
 KMEANS_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MAX_SETS = 200  # That one command fits.
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,9 @@ class BaselineSettings(common.RunSettings):
     _: KW_ONLY
     k: Annotated[Range, Option("Numbers of topics, such as 20 or 10,20,50.", flags=("-k",))] = 20
     seed: Annotated[int, Option("The first seed.", 0, 2**31 - 1)] = 0
-    seeds: Annotated[int, Option("Fit this many times, with seeds from --seed up.", 1, 1_000)] = 1
+    seeds: Annotated[
+        int, Option("Fit this many times, with seeds from --seed up.", 1, MAX_SETS)
+    ] = 1
     beta: Annotated[bool, Option("Also select the best K topics of all the seeds, greedily.")] = (
         False
     )
@@ -49,14 +53,16 @@ class BaselineSettings(common.RunSettings):
         float, Parameter("Leave out words that more of the documents hold.", 0, 1)
     ] = 0.5
     epochs: Annotated[
-        int | None, Parameter("Training passes; for bertopic, UMAP's. Default: by corpus size.", 1)
+        int | None,
+        Parameter("Training passes; for bertopic, UMAP's. Default: by corpus size.", 1, 10_000),
     ] = None
     all_splits: Annotated[bool, Parameter("Train on the split named test too.")] = False
     embedding_model: Annotated[
         str | None,
         Option(
             f"Default: {KMEANS_EMBEDDING_MODEL} for kmeans; "
-            f"{DEFAULT_EMBEDDING_MODEL} for ctm and bertopic."
+            f"{DEFAULT_EMBEDDING_MODEL} for ctm and bertopic; "
+            f"{MULTILINGUAL_EMBEDDING_MODEL} for a corpus that is not in English."
         ),
     ] = None
 
@@ -73,6 +79,15 @@ class AssignSettings(ReadOptions):
     _: KW_ONLY
     top: Annotated[int | None, Option("Give only this many of a document's topics.", 1)] = None
     wide: Annotated[bool, Option("Give a row a document, with a column for each topic.")] = False
+    outlier_share: Annotated[
+        float,
+        Option(
+            "Give no topic to a new document that is less like the corpus than this share of its "
+            "own documents are. 0 gives every one a topic.",
+            0,
+            0.5,
+        ),
+    ] = 0.04
     embedding_model: Annotated[
         str | None, Option("Where the set's embedding model is, if it has moved.")
     ] = None

@@ -187,6 +187,15 @@ def read_documents(
     )
 
 
+def stored_texts(database: Database, corpus: Corpus, texts: list[str]) -> set[str]:
+    """Those of the texts that are documents of the corpus."""
+    query = """
+        select distinct text from stored.documents
+        where corpus_id = ? and text in (select unnest(?::varchar[]))
+    """
+    return set(database.column(query, [corpus.corpus_id, texts]))
+
+
 def document_lengths(database: Database, corpus: Corpus) -> "pa.ChunkedArray":
     """Each document's number of words, by position."""
     query = "select len(word_ids) from stored.documents where corpus_id = ? order by position"

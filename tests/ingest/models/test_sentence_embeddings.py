@@ -60,3 +60,13 @@ def test_code_in_a_checkpoint_is_never_run(folder):
     with pytest.raises(TopicscopeError, match="Could not load model"):
         embed(folder)
     assert not (folder / "touched").exists()
+
+
+def test_a_whole_text_is_the_mean_of_pieces_that_fit_by_their_lengths(folder):
+    embedder = SentenceEmbedder(open_checkpoint(str(folder)), torch.device("cpu"))
+    words = ["owl"] * 14 + ["rain"] * 14 + ["fog"] * 3
+    pieces = embedder.embed([" ".join(words[start : start + 14]) for start in (0, 14, 28)])
+    mean = [14, 14, 3] @ pieces
+    long, short = embedder.embed([" ".join(words), "fog fog fog"], whole=True)
+    assert long == pytest.approx(mean / (mean @ mean) ** 0.5, abs=1e-5)
+    assert short == pytest.approx(pieces[2], abs=1e-5)
