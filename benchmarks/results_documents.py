@@ -2,7 +2,7 @@
 
 python -m benchmarks.results_documents DATA [-w WAREHOUSE] [--steps STEP...] [--seeds N]
 
-DATA holds 20newsgroups.parquet, imdb.parquet and octis/. Repeating the command embeds nothing again.
+DATA holds 20newsgroups.parquet, imdb.parquet and octis/. A repeat embeds no corpus again.
 """
 
 import argparse
