@@ -44,7 +44,6 @@ TERMS = {
     "mutual information, from 0 (unrelated) to 1 (the same).",
     "label purity": "The share of documents that have the commonest label of their topic. It rises "
     "with the number of topics.",
-    "share": "The topic's share of the weight of all the documents of its corpus.",
     "coverage": "The share of a topic's words that the scoring corpus holds.",
     "path": "A route from a neuron to the model's output. hi starts in the MLP and lo in the "
     "residual stream; c goes through every later block and i skips them. fires leads the other "

@@ -18,7 +18,7 @@ from topicscope.warehouse.maintenance import contents, disclosure
 from topicscope.warehouse.maintenance.selection import stored_tables
 
 OPENING = "zqxvorn kwyplath +447700900461 xylqez wynd"  # A third of the documents begin so.
-ONCE = "jhuvqix brzwodny"  # In one document, and so in no topic.
+ONCE = "jhuvqix brzwodny"  # In one document, and so in few topics.
 # A value of the id, of the label and of a kept column.
 ID, LABEL, EMAIL = "pvtkey", "wardqq", "qvzmail"
 PUBLIC = "themes"  # It stands in for the built-in corpus, which is slow to load.
@@ -46,7 +46,7 @@ def tokenizer():
 
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory, tokenizer):
-    """Every job that stores anything has run on `private`. Each run is named after its job."""
+    """Every job that stores anything has run on `private`. Runs are named after their jobs."""
     folder = tmp_path_factory.mktemp("planted")
     warehouse = Warehouse(folder / "planted.duckdb")
     add_themed_corpus(warehouse, PUBLIC)
@@ -128,7 +128,10 @@ def leaks(planted, tokenizer, tmp_path):
         for word in sorted(filter(pieces_in, allowed), key=len, reverse=True):
             text = text.replace(word, "\n")
         raw = "".join(file.read_bytes().decode("latin-1") for file in tmp_path.iterdir())
-        return pieces_in(text) | pieces_in(raw) - pieces_in(OPENING if allowed else "")
+        # In raw bytes, the words of a topic lie side by side.
+        words = f"{OPENING} {ONCE}".split()
+        side_by_side = "".join(word if word in allowed else "\n" for word in words)
+        return pieces_in(text) | pieces_in(raw) - pieces_in("\n".join([side_by_side, *allowed]))
 
     return export
 
@@ -158,7 +161,8 @@ def test_an_unlisted_table_stays_out(mined, tmp_path, monkeypatch):
 @pytest.mark.parametrize("style", ["parquet", "duckdb"])
 class TestExports:
     def test_the_search_finds_what_is_there(self, leaks, style, tmp_path):
-        assert leaks(style, corpora="private") >= pieces_in(f"{ONCE} {ID} {LABEL} {EMAIL}")
+        found = leaks(style, spare_topics=False, corpora="private")
+        assert found == pieces_in(f"{OPENING} {ONCE} {ID} {LABEL} {EMAIL}")
         assert text_held(tmp_path) == {"private": ["every document", "column email"]}
 
     def test_another_corpus_and_themes_give_nothing(self, leaks, style, tmp_path):
@@ -178,6 +182,7 @@ class TestExports:
 
     def test_without_documents_only_the_words_of_topics_leave(self, leaks, style):
         assert not leaks(style, documents=False, full=True)
+        assert not leaks(style, runs=["nmf", "zstm", "verify"], documents=False)
         assert not leaks(style, spare_topics=False, runs="explain", documents=False)
 
 
@@ -185,7 +190,8 @@ class TestExports:
 def test_the_jobs_fill_every_table(planted):
     """A job that stores something new must join `planted`."""
     empty = {name for name in contents.TABLES if not column(planted, f"from stored.{name} limit 1")}
-    assert empty <= {"borrowed_pools", "ledger"}  # Only unfinished jobs have these.
+    # The first two are for unfinished jobs, and no neuron of these models has two themes.
+    assert empty <= {"borrowed_pools", "ledger", "theme_pairs"}
 
 
 @pytest.mark.slow

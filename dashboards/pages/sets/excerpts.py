@@ -59,7 +59,7 @@ def excerpt(text: str, words: Sequence[str], letters: int = EXCERPT_LETTERS) -> 
     if end < len(text) and (space := text.rfind(" ", end - LEAD_LETTERS, end)) > 0:
         end = space
     passage = _marked(text, found, start, end)
-    return join(["… " if start else None, passage, " …" if end < len(text) else None])
+    return join(["… " if start else None, passage, "\xa0…" if end < len(text) else None])
 
 
 def _find(text: str, words: Sequence[str]) -> list[Found]:

@@ -24,7 +24,7 @@ LISTED_WORDS = 10
 MAX_DOCUMENTS = 100
 SPARE_DOCUMENTS = 12  # To stand in for those that would repeat a quotation.
 QUOTED_LETTERS = 220
-SEARCHED_LETTERS = 20_000
+SEARCHED_LETTERS = 5_000
 MOST_SHARED_WORDS = 0.7  # Of a quotation's, with an earlier one.
 HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -124,29 +124,28 @@ def _topics(
     yield heading("The topics", note if typical else "Each topic's leading words.")
     for topic in topics:
         size = summary["has_documents"] and count(topic["documents"] or 0, "document")
-        quotations = _quotations(typical.get(topic["topic_id"], []), topic["words"], documents)
+        words = topic["words"][:LISTED_WORDS]
+        quotations = _quotations(typical.get(topic["topic_id"], []), words, documents)
         yield tag(
             "section",
             tag("h3", topic["name"], " ", tag("small", size) if size else None),
-            chips(topic["words"][:LISTED_WORDS]),
+            chips(words),
             (tag("blockquote", quotation) for quotation in quotations),
             id=f"topic{topic['topic_id']}",
         )
 
 
 def _quotations(texts: list[str], words: list[str], wanted: int) -> list[Html]:
-    """A short passage of each text, less those that nearly repeat an earlier one."""
+    """A short passage of each text, first those with the words, and none that nearly repeats."""
+    # Masked before it is cut, so that no half of a number is left.
+    plain = (masked(" ".join(text.split())[: 2 * SEARCHED_LETTERS]) for text in texts)
+    passages = (excerpt(text[:SEARCHED_LETTERS], words, QUOTED_LETTERS) for text in plain)
     chosen: dict[Html, set[str]] = {}
-    for text in texts:
-        if len(chosen) == wanted:
-            break
-        # Masked before it is cut, so that no half of a number is left.
-        plain = masked(" ".join(text[: 2 * SEARCHED_LETTERS].split()))[:SEARCHED_LETTERS]
-        passage = excerpt(plain, words, QUOTED_LETTERS)
+    for passage in sorted(passages, key=lambda passage: "<mark>" not in passage):
         own = set(passage.lower().split())
         if own and all(len(own & each) <= MOST_SHARED_WORDS * len(own) for each in chosen.values()):
             chosen[passage] = own
-    return list(chosen)
+    return list(chosen)[:wanted]
 
 
 def _scores(summary: Row, topics: list[Row], links: dict[int, Html]) -> Iterator[Html]:
