@@ -5,6 +5,7 @@ Passages are lists of token ids. Each is read after an `opening`, by default the
 has no row in results.
 """
 
+import gc
 import math
 import os
 import shlex
@@ -28,6 +29,7 @@ from topicscope.ingest.models.layouts import LAYOUTS, Layout, Rows, choose_layou
 from topicscope.ingest.models.linear import FastLinear, bias_of, matrix_of, speed_up
 from topicscope.ingest.models.loading import load_decoder, stored_precision
 from topicscope.ingest.models.local_copy import LocalCopy
+from topicscope.ingest.models.lone_positions import LonePositions
 from topicscope.ingest.models.readout import find_readout
 from topicscope.ingest.models.tokens import Passages, Tokens, tokens_of
 from topicscope.warehouse.errors import TopicscopeError
@@ -37,6 +39,7 @@ Opening = Sequence[int] | None
 # Up to GPT-2 XL, float32 copies of the weights are kept, if they fit in this share of the memory.
 MAX_COPIED_PARAMETERS = 1_700_000_000
 COPIES_SHARE = 0.5
+LARGE_ENOUGH_TO_COLLECT = 10_000_000
 # A model whose loss on plain English is above this share of a uniform guess's has learned nothing.
 UNTRAINED_LOSS = 0.95
 
@@ -55,6 +58,8 @@ class Decoder:
                 f"Model {checkpoint.source} needs {stored / 1e9:.1f} GB of memory for its weights, "
                 f"and {holder} has {memory / 1e9:.1f} GB."
             )
+        if parameters > LARGE_ENOUGH_TO_COLLECT:
+            gc.collect()  # An earlier model holds itself, through its hooks.
         is_small = parameters <= min(MAX_COPIED_PARAMETERS, COPIES_SHARE * memory / 4)
         # Weights that were made in inference mode could take no part in a gradient.
         with within_memory(), naming(checkpoint.source), torch.inference_mode(False):
@@ -71,6 +76,8 @@ class Decoder:
                 linear.keeps_copies = is_small
             self._blocks = Blockwise(self.model, self.anatomy, self.writes)
             self.layout = choose_layout(self._blocks)
+        blocks = self.model.base_model.get_submodule(self.anatomy.blocks)
+        self.lone_positions = LonePositions(blocks, self.lay_out, keeps_maps=is_small)
 
     @cached_property
     def tokens(self) -> Tokens:

@@ -6,7 +6,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from topicscope.ingest.models.decoder import Decoder
-from topicscope.ingest.models.layouts import Rows
 from topicscope.ingest.models.readout import Write
 
 
@@ -44,11 +43,7 @@ def path_outputs(
         layers = range(layer, depth if path == "lo-c" else layer + 1)
 
     x = write(torch.cat([own + rest, rest[None]]) if centered else own + rest)
-    if layers:  # Each row goes as a copy of a text's first position, which sees only itself.
-        origins = torch.zeros(len(x) - 1, dtype=torch.long, device=x.device)
-        layout = decoder.lay_out(Rows.of([[0]], x.device).with_copies(origins))
-        for index in layers:
-            x = layout.run(index, x).hidden
+    x = decoder.lone_positions.run(layers, x)
     norm = decoder.head.norm
     x = norm.direction(x[:-1] - x[-1] if layers else write.direction(own)) if centered else norm(x)
     return x if decoder.head.bias is None else functional.pad(x, (0, 1), value=float(not centered))

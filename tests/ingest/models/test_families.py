@@ -78,6 +78,8 @@ def test_each_takes_the_quickest_way_that_suits_it(family):
 
 def test_logits_on_every_path(family):
     assert_paths_equal(family)
+    is_mapped = [each is not None for each in family.decoder.lone_positions._maps.values()]
+    assert is_mapped == [family.decoder.layout == "packed"] * 3
 
 
 def test_a_centred_direction_is_that_of_the_logits_less_their_biases(family):
