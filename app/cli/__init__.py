@@ -54,7 +54,6 @@ GROUPS = (
 for group in GROUPS:
     app.add_typer(group.commands)
 
-READING_COMMANDS = {"sql", "show", "search", "status"}
 INTERRUPTED = 130
 RESUME = "Finished work is kept: repeat the command to go on."
 
@@ -63,8 +62,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Whatever the user can put right ends in one line, not a traceback."""
     if arguments is None:
         print_any_text()
-        if not READING_COMMANDS.isdisjoint(sys.argv[1:2]):
-            _spare_the_collector()
+        _spare_the_collector()
     try:
         app(arguments)
     except SystemExit as stop:
@@ -84,10 +82,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _spare_the_collector() -> None:
-    """Its sweeps over imported modules, and again at exit, take a third of a quick command.
-
-    Jobs need them, to free one model before they load the next.
-    """
+    """Its sweeps over imported modules, and again at exit, take a third of a quick command."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

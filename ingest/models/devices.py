@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -17,6 +18,9 @@ T = TypeVar("T")
 
 # How torch says it on Apple GPUs, on Linux and macOS, and on Windows.
 OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")
+
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 CPU = torch.device("cpu")
 
@@ -79,9 +83,20 @@ def within_memory() -> Iterator[None]:
 
 
 def device_memory(device: torch.device) -> int:
-    """In bytes. An Apple GPU shares the machine's."""
-    is_cuda = device.type == "cuda"
-    return torch.cuda.mem_get_info(device)[1] if is_cuda else psutil.virtual_memory().total
+    """In bytes. An Apple GPU shares the machine's, of which a container may get only a part."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[1]
+    return min([psutil.virtual_memory().total, *_container_limits()])
+
+
+def _container_limits() -> Iterator[int]:
+    """Those of this process's control group and its parents, in either version of Linux's."""
+    own = OWN_GROUPS.read_text(encoding="utf-8").splitlines() if OWN_GROUPS.exists() else []
+    for _, controllers, path in (line.split(":", 2) for line in own):
+        for group in (Path(path), *Path(path).parents) if controllers in LIMIT_FILES else ():
+            file = GROUPS / controllers / group.relative_to("/") / LIMIT_FILES[controllers]
+            with suppress(OSError, ValueError):  # The latter for "max".
+                yield int(file.read_text(encoding="utf-8"))
 
 
 def device_lock(device: torch.device) -> AbstractContextManager[object]:

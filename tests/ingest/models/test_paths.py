@@ -6,6 +6,7 @@ import transformers
 from tests import plain
 from tests.tiny_models import save_decoder
 from topicscope import TopicscopeError
+from topicscope.ingest.models import devices
 from topicscope.ingest.models.checkpoints import open_checkpoint
 from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import in_batches, pick_device
@@ -107,3 +108,19 @@ def test_a_batch_of_one_that_does_not_fit_is_an_error():
 def test_a_missing_device_is_named():
     with pytest.raises(TopicscopeError, match=r"no device 'cuda:99'.*cpu"):
         pick_device("cuda:99")
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("0::/pod/own", {"pod/own/memory.max": "max", "pod/memory.max": "1000000"}),
+        ("4:memory:/elsewhere", {"memory/memory.limit_in_bytes": "1000000"}),
+    ],
+)
+def test_a_containers_limit_counts(tmp_path, monkeypatch, line, files):
+    for name, text in (files | {"own": f"1:cpu:/\n{line}"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(devices, "OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(devices, "GROUPS", tmp_path)
+    assert devices.device_memory(devices.CPU) == 1_000_000
