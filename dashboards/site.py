@@ -31,8 +31,6 @@ PAGES = {
     "attention": "Attention",
     "sql": "SQL",
 }
-# Other addresses of those pages, which the menu leaves out.
-ALIASES = {"overview": "overview", "match": "compare"}
 
 
 def main() -> None:
@@ -46,12 +44,12 @@ def main() -> None:
             default=name == "overview",
         ): name
         for name, title in PAGES.items()
-    } | {
-        st.Page(
-            partial(draw_page, name), title=PAGES[name], url_path=alias, visibility="hidden"
-        ): name
-        for alias, name in ALIASES.items()
     }
+    # Streamlit serves its default page at / alone.
+    overview = partial(draw_page, "overview")
+    pages[st.Page(overview, title="Overview", url_path="overview", visibility="hidden")] = (
+        "overview"
+    )
     page = st.navigation(list(pages), position="top")
     st.set_page_config(page_title=f"{page.title} · topicscope")
     st.logo(_asset("logo.svg"), size="large")

@@ -5,19 +5,22 @@ from typing import Any
 from typer.core import TyperGroup
 
 SECTIONS = {
-    "Explain a model": {
-        "demo": "Explain GPT-2 on a small budget. Start here.",
-        "explain": "Find what each neuron fires on and writes, and test both.",
+    "Start here": {
+        "demo": "Explain GPT-2 on a small budget, to see what all this does.",
+        "explain": "Find what each neuron of a model fires on and writes.",
+        "dashboard": "Explore the results in a browser.",
         "show": "Print one neuron's explanation.",
-        "search": "Look words up in the explanations.",
-        "themes": "Group the neurons' topics into a map of the model.",
-        "compare": "Find what one model has more of, and which layers match.",
+        "search": "Find the neurons that are about some words.",
     },
-    "Find a subject, and prove it": {
+    "Ask a model about a subject or a text": {
         "find": "List the neurons that know a subject.",
         "ablate": "Remove neurons, and measure the loss.",
         "steer": "Turn a subject's neurons up or down while the model writes.",
         "trace": "List the neurons behind a predicted token.",
+    },
+    "Map explained models": {
+        "themes": "Group the neurons' topics into a map of the model.",
+        "compare": "Find what one model has more of, and which layers match.",
     },
     "Model your documents": {
         "corpus": "Add, import and remove corpora.",
@@ -36,7 +39,6 @@ SECTIONS = {
         "finetune": "Train an encoder on a corpus's labels.",
     },
     "The warehouse": {
-        "dashboard": "Explore it in a browser.",
         "sql": "Run a read-only query.",
         "status": "List its corpora, models and runs.",
         "export": "Write it, or part of it, as Parquet or DuckDB.",

@@ -8,11 +8,13 @@ import typer
 from topicscope import sql
 from topicscope.cli.layout import indented
 from topicscope.cli.options import Format, WarehousePath, flags_of, open_warehouse
-from topicscope.cli.output import print_rows, say
+from topicscope.cli.output import print_rows, print_table, say
 from topicscope.ingest.themes.settings import CompareSettings, ThemeSettings
 from topicscope.warehouse.rows import Row
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from topicscope.api import Warehouse
 
 commands = typer.Typer()
@@ -33,7 +35,7 @@ def themes(style: Format = "table", warehouse: WarehousePath = None, **settings:
     opened = open_warehouse(warehouse)
     rows = opened.themes(**settings)
     if style == "table":
-        _print_themes(opened, rows.to_pylist())
+        _print_themes(opened, rows)
     else:
         print_rows(rows, style)
 
@@ -76,12 +78,17 @@ def _print_heading(warehouse: "Warehouse", topic_set: str) -> None:
         )
 
 
-def _print_themes(warehouse: "Warehouse", rows: list[Row]) -> None:
+def _print_themes(warehouse: "Warehouse", themes: "pa.Table") -> None:
+    rows = themes.to_pylist()
     _print_heading(warehouse, rows[0]["topic_set"])
     say()
-    say(f"   id  {'The largest themes':44} neurons that fire on it, and write it")
-    for row in rows[:SHOWN_THEMES]:
-        say("{theme_id:5}  {name:44} {firing_neurons:23,} {writing_neurons:13,}".format_map(row))
+    headers = {
+        "theme_id": "id",
+        "name": "The largest themes",
+        "firing_neurons": "neurons that fire on it",
+        "writing_neurons": "that write it",
+    }
+    print_rows(themes[:SHOWN_THEMES].select(list(headers)).rename_columns(headers))
     say()
     say("The broader themes, each with the first words of the themes under it")
     groups = defaultdict(list)
@@ -105,16 +112,25 @@ def _print_differences(rows: list[Row]) -> None:
                 surest.setdefault(row["theme_id"], row)
         say()
         say(f"Themes that {first[f'{kind}_{own}']} has more of: {len(surest) or 'none'}")
-        for row in list(surest.values())[:SHOWN_DIFFERENCES]:
-            low, high = sorted(100 * sign * row[f"difference_{end}"] for end in ("low", "high"))
-            say(
-                f"  {row['name']:38} {row['side']:6} {row['depth']:6} {row[f'share_{own}']:6.1%} "
-                f"against {row[f'share_{other}']:5.1%} (+{low:.1f} to +{high:.1f} points)"
-            )
+        shown = [_difference(row, own, other) for row in surest.values()][:SHOWN_DIFFERENCES]
+        print_table(shown, figures=("share", "against"))
     say()
     say("Shares are of the neurons at that depth. Intervals are 95%; the false-discovery rate, 5%.")
     if untested := {row["theme_id"] for row in rows if row["is_different"] is None}:
         say(f"Themes not tested, since the tokenisers spell them too differently: {len(untested)}")
+
+
+def _difference(row: Row, own: str, other: str) -> Row:
+    sign = 1 if own == "a" else -1
+    low, high = sorted(100 * sign * row[f"difference_{end}"] for end in ("low", "high"))
+    return {
+        "theme": row["name"],
+        "side": row["side"],
+        "depth": row["depth"],
+        "share": f"{row[f'share_{own}']:.1%}",
+        "against": f"{row[f'share_{other}']:.1%}",
+        "points more": f"{low:+.1f} to {high:+.1f}",
+    }
 
 
 def _print_layers(rows: list[Row]) -> None:
@@ -126,8 +142,14 @@ def _print_layers(rows: list[Row]) -> None:
     say("Where the neurons of {run} have their counterparts in {other_run}".format_map(first))
     if first["searched_share"] < 1:
         say(f"Only the explained {first['searched_share']:.0%} of its neurons were searched.")
-    for row in rows:
-        say(
-            "  layer {layer:2} to {other_layer:2}: {share:4.0%} of them, {same_number_neurons:5,} "
-            "with the same number; similarity {similarity:.2f}".format_map(row)
-        )
+    table = [
+        {
+            "layer": row["layer"],
+            "to layer": row["other_layer"],
+            "share": f"{row['share']:.0%}",
+            "with the same number": f"{row['same_number_neurons']:,}",
+            "similarity": f"{row['similarity']:.2f}",
+        }
+        for row in rows
+    ]
+    print_table(table, figures=table[0])

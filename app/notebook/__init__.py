@@ -33,7 +33,7 @@ def show_tables() -> None:
 
 
 def to_html(rows: "pa.Table") -> str:
-    """The drawing that fits the table's columns, or else a plain table, over the notes."""
+    """The result's drawing, over its notes."""
     notes = details(rows)["notes"]
     if len(rows) > MAX_ROWS:
         notes.append(f"The first {MAX_ROWS} of {len(rows):,} rows.")

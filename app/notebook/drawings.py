@@ -1,7 +1,8 @@
-"""How each kind of result is drawn. A table is known by its columns, so rows from SQL draw too."""
+"""How each kind of result is drawn."""
 
 import itertools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from topicscope.dashboards.components.description import sections, summary
@@ -12,26 +13,27 @@ from topicscope.dashboards.components.text import visible_token
 from topicscope.terminal import readable
 from topicscope.warehouse.query import wording
 from topicscope.warehouse.query.description import describe
-from topicscope.warehouse.results import details
+from topicscope.warehouse.results import Kind, details
 from topicscope.warehouse.rows import Row
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 MAX_CHARACTERS = 600
-CONTEXT_TEXTS = ("text_before", "token", "text_after")
+CONTEXT = ("activation", "text_before", "token", "text_after")
 
 
 def draw(rows: "pa.Table") -> Html:
-    """The first drawing whose columns the table has, or else a plain table."""
-    for needs, drawing in DRAWINGS.items():
-        # A join can leave rows without values, and repeat a column's name.
-        if all(rows.column_names.count(name) == 1 and not rows[name].null_count for name in needs):
-            return drawing(rows)
+    """A result's own drawing, or else a table."""
+    with suppress(KeyError, TypeError):  # Its user may have dropped or emptied a column.
+        return DRAWINGS[details(rows)["kind"]](rows)
     return plain_table(rows)
 
 
 def plain_table(rows: "pa.Table") -> Html:
+    """A cell for each value, but one shaded cell for the columns that spell a context."""
+    if all(rows.column_names.count(name) == 1 and not rows[name].null_count for name in CONTEXT):
+        return _with_contexts(rows)
     columns = (map(_cell, column.to_pylist()) for column in rows.columns)
     return grid(rows.column_names, zip(*columns, strict=True))
 
@@ -47,10 +49,10 @@ def draw_neurons(rows: "pa.Table") -> Html:
     )
 
 
-def draw_contexts(rows: "pa.Table") -> Html:
+def _with_contexts(rows: "pa.Table") -> Html:
     """Rows of `neuron_contexts`, all shaded on one scale."""
     contexts = rows.to_pylist()
-    drawn = {*CONTEXT_TEXTS, "tokens", "activations", "is_model_written", "activation"}
+    drawn = {*CONTEXT, "tokens", "activations", "is_model_written"}
     # Of a whole row, the neuron's name is enough.
     is_whole = "verify_run" in rows.column_names
     names = [name for name in rows.column_names if name not in drawn]
@@ -71,9 +73,7 @@ def draw_contexts(rows: "pa.Table") -> Html:
 
 def draw_contributions(rows: "pa.Table") -> Html:
     """A trace by contribution: for each neuron, the text shaded by where it contributes."""
-    tokens, neurons = details(rows).get("tokens"), rows.to_pylist()
-    if not tokens or any(len(row["by_token"]) != len(tokens) for row in neurons):
-        return plain_table(rows)
+    tokens, neurons = details(rows)["tokens"], rows.to_pylist()
     top = max((abs(value) for row in neurons for value in row["by_token"]), default=0)
     body = (
         [
@@ -118,9 +118,8 @@ def _cell(value: Any) -> str:
     return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}…"
 
 
-DRAWINGS: dict[tuple[str, ...], Callable[["pa.Table"], Html]] = {
-    ("model", "layer", "neuron", "run_status", "patterns", "contexts", "topics"): draw_neurons,
-    ("activation", *CONTEXT_TEXTS): draw_contexts,
-    ("layer", "neuron", "by_token"): draw_contributions,
-    ("layer", "neuron", "position", "token", "write_norm"): draw_writes,
+DRAWINGS: dict[Kind, Callable[["pa.Table"], Html]] = {
+    "neuron": draw_neurons,
+    "contributions": draw_contributions,
+    "writes": draw_writes,
 }

@@ -1,6 +1,7 @@
 """Altair charts of results, for pages and notebooks alike. Nothing here needs Streamlit."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import altair as alt
@@ -8,6 +9,7 @@ import altair as alt
 from topicscope.dashboards.components.figures import COLOURS, GREY
 from topicscope.dashboards.components.text import visible_token
 from topicscope.warehouse.errors import TopicscopeError
+from topicscope.warehouse.results import Kind, details
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -113,22 +115,22 @@ def writes_chart(rows: "pa.Table") -> alt.Chart:
     )
 
 
-# A result is known by its columns, so a filtered or stored copy draws too.
-CHARTS: dict[tuple[str, ...], Callable[["pa.Table"], Any]] = {
-    ("layer", "neuron", "fires", "writes"): neurons_chart,
-    ("text", "removed", "loss_change", "low", "high"): ablation_chart,
-    ("is_steered", "loss", "is_on_subject", "is_on_avoided"): steering_chart,
-    ("layer", "neuron", "token", "contribution", "by_token"): contributions_chart,
-    ("layer", "neuron", "token", "position", "write_norm"): writes_chart,
+CHARTS: dict[Kind, Callable[["pa.Table"], Any]] = {
+    "find": neurons_chart,
+    "ablate": ablation_chart,
+    "steer": steering_chart,
+    "contributions": contributions_chart,
+    "writes": writes_chart,
 }
 
 
 def chart(rows: "pa.Table") -> alt.Chart | alt.LayerChart:
-    """The Altair chart of a result of `find`, `ablate`, `steer` or `trace`."""
-    for columns, draw in CHARTS.items():
-        if set(columns) <= set(getattr(rows, "column_names", ())):
-            return draw(rows)
-    raise TopicscopeError("Only a result of find, ablate, steer or trace, whole, has a chart.")
+    """The Altair chart of a result of `find`, `ablate`, `steer` or `trace`, or some of its rows."""
+    with suppress(AttributeError, KeyError):  # No Arrow table, another kind, or a column is gone.
+        return CHARTS[details(rows)["kind"]](rows)
+    raise TopicscopeError(
+        "Only the Arrow table of find, ablate, steer or trace, with all its columns, has a chart."
+    )
 
 
 def _chart(values: list[dict[str, Any]]) -> alt.Chart:

@@ -65,15 +65,12 @@ TERMS = {
     "word set": "A group of a pool's words that occur together. A topic is its most coherent part.",
     "topic": "A few words of a pool that occur together in the corpus.",
     "stop topic": "A topic made of words that turn up in the topics of very many neurons.",
-    "p-value": "How often the best topic of a random pool of the same size scores as well.",
     "q-value": "The share of false discoveries among all the run's pools with a p-value this low.",
     "effect size": "How a path's best topics rank against those of random pools: 1 if each beats "
     "them all, 0 if they are level, -1 if none does.",
     "uniform attention": "A control in which every word attends equally to the others of its "
     "sentence. What it finds is plain co-occurrence, and owes nothing to the model.",
     "LDA": "Latent Dirichlet allocation, the classic topic model.",
-    "effect": "How far the logits of the topic's words move beyond those of other words that are "
-    "as frequent, in standard deviations of those words' changes, with its 95% interval.",
     "frequency": "How many windows of the scoring corpus hold the word.",
     "activation": "The value that a neuron takes at a token.",
     "residual stream": "The vector that each block reads and adds to, and that ends as the logits.",

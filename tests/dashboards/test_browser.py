@@ -177,7 +177,7 @@ def test_released_addresses_open_and_dark_mode_outlives_a_reload(tab, url, topic
     tab.get_by_test_id("stMainMenuButton").click()
     tab.get_by_role("menuitemradio", name="Dark").click()
     expect(tab.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
-    tab.goto(url + href("match", **place(topic)))
+    tab.goto(url + href("compare", **place(topic)))
     expect(tab.get_by_text("Topics with a match")).to_be_visible()
     expect(tab.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
 

@@ -9,7 +9,7 @@ from pyarrow import parquet
 from topicscope.dashboards.components.downloads import to_csv, to_parquet
 from topicscope.dashboards.components.markup import href, tag
 from topicscope.dashboards.components.text import marked, sentence
-from topicscope.dashboards.pages.neuron.word_graph import WIDTH, lay_out, picture_height
+from topicscope.dashboards.pages.neuron.word_graph import WIDTH, lay_out
 from topicscope.dashboards.pages.sets.excerpts import excerpt
 
 TABLE = pa.table(
@@ -51,10 +51,12 @@ def test_labels_of_the_word_graph_fit_and_never_cover_each_other(topics, size):
     groups = np.repeat(np.arange(topics), size)
     weights = np.triu(random.uniform(0, 0.6, (len(groups),) * 2), 1)
     widths = random.uniform(33, 85, len(groups))
-    height = picture_height(len(groups))
-    points = lay_out(groups, weights + weights.T, widths, height)
+    points, height = lay_out(groups, weights + weights.T, widths)
     halves = np.column_stack([widths - 4, np.full(len(groups), 18)]) / 2
     assert (points >= halves).all()
     assert (points + halves <= [WIDTH, height]).all()
     covers = (np.abs(points[:, None] - points) < halves[:, None] + halves).all(-1)
     assert covers.sum() == len(groups)  # Each covers only itself.
+    distances = np.linalg.norm(points[:, None] - points, axis=-1)
+    is_inside = groups[:, None] == groups
+    assert topics == 1 or distances[is_inside].mean() < 0.7 * distances[~is_inside].mean()

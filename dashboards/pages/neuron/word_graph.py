@@ -5,8 +5,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from topicscope.dashboards.components.figures import GREY
 from topicscope.dashboards.components.markup import Html, flag, tag
@@ -16,8 +19,8 @@ Points = NDArray[np.float64]
 
 # The picture is laid out in these units, and scales with its column.
 WIDTH = 720
-LETTER_WIDTH, LABEL_PADDING, LABEL_HEIGHT = 6.3, 14, 23
-STEPS = 80
+LETTER_WIDTH, LABEL_PADDING, ROW_HEIGHT = 6.3, 14, 26
+CELLS_PER_WORD, FEWEST_ROWS = 2, 8
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,8 @@ def word_graph(topics: Sequence[DrawnTopic], edges: Sequence[Row]) -> Html:
         a, b = words.index(edge["word_a"]), words.index(edge["word_b"])
         weights[a, b] = weights[b, a] = edge["npmi"]
     widths = np.array([LETTER_WIDTH * len(word) + LABEL_PADDING for word in words])
-    height = picture_height(len(words))
     _, groups = np.unique(list(owners.values()), return_inverse=True)
-    points = lay_out(groups, weights, widths, height)
+    points, height = lay_out(groups, weights, widths)
     labels = (
         _label(word, topics[owners[word]], x / WIDTH, y / height)
         for word, (x, y) in zip(words, points, strict=True)
@@ -56,65 +58,23 @@ def word_graph(topics: Sequence[DrawnTopic], edges: Sequence[Row]) -> Html:
     return tag("div.graph", picture, labels, style=f"aspect-ratio:{WIDTH}/{height:.0f}")
 
 
-def picture_height(words: int) -> float:
-    return max(150 + 3.4 * words, 5 * words, 240)
+def lay_out(groups: NDArray[np.int_], weights: Points, widths: Points) -> tuple[Points, float]:
+    """(centres [words, 2], the picture's height): a group together, and tied words close.
 
-
-def lay_out(groups: NDArray[np.int_], weights: Points, widths: Points, height: float) -> Points:
-    """Centres [words, 2] of labels that do not overlap: a group together, tied words close."""
-    size = np.array([WIDTH, height])
-    homes = _homes(int(groups.max()) + 1, height)[groups] * size
-    points = homes + np.random.default_rng(0).normal(0, 20, homes.shape)
-    springs = weights.clip(0) * np.where(groups[:, None] == groups, 1, 0.05)
-    reach = np.sqrt(size.prod() / len(groups)) * 0.62
-    margins = np.column_stack([widths, np.full_like(widths, LABEL_HEIGHT)]) / 2
-    for step in range(STEPS):
-        cooling = 1 - step / STEPS
-        apart = points[:, None] - points
-        squares = (apart**2).sum(-1) + 30
-        push = (reach**2 / squares * np.exp(-squares / (2.2 * reach) ** 2) * 0.11) - 0.05 * springs
-        pull = (homes - points) * [0.07, 0.16]
-        points += cooling * ((apart * push[..., None]).sum(1) + pull).clip(-12, 12)
-        points = (points + _untangle(points, margins)).clip(margins, size - margins)
-    return _place_apart(points, margins, size)
-
-
-def _homes(count: int, height: float) -> Points:
-    """Where each group gathers, as shares of the picture: rows that are evenly filled."""
-    rows = min(max(round(math.sqrt(count * 1.5 * height / WIDTH)), 1), count)
-    return np.array(
-        [
-            ((column + 0.5) / len(members), (row + 0.5) / rows)
-            for row, members in enumerate(np.array_split(np.arange(count), rows))
-            for column in range(len(members))
-        ]
-    )
-
-
-def _untangle(points: Points, margins: Points) -> Points:
-    """Moves that separate overlapping labels, along the axis where they overlap least."""
-    apart = points[:, None] - points
-    overlap = margins[:, None] + margins - np.abs(apart)
-    is_least = overlap == overlap.min(-1, keepdims=True)
-    return (np.sign(apart) * (overlap * 0.5 + 0.3) * (is_least & (overlap > 0))).sum(1)
-
-
-def _place_apart(points: Points, margins: Points, size: Points) -> Points:
-    """Move each label that still covers an earlier one to the nearest free spot."""
-    across, down = np.mgrid[: size[0] : 8, : size[1] : 8].reshape(2, -1)
-    spots = np.column_stack([across, down])
-    for index, margin in enumerate(margins):
-        room = margins[:index] + margin - 2
-        if (np.abs(points[:index] - points[index]) < room).all(-1).any():
-            is_free = ((spots >= margin) & (spots <= size - margin)).all(-1)
-            for other, needed in zip(points, room, strict=False):
-                is_free &= (abs(across - other[0]) >= needed[0]) | (
-                    abs(down - other[1]) >= needed[1]
-                )
-            if is_free.any():
-                distances = ((spots[is_free] - points[index]) ** 2).sum(-1)
-                points[index] = spots[is_free][distances.argmin()]
-    return points
+    Springs place the words, and each then takes a nearby cell of a grid, so that none overlap.
+    """
+    springs = np.where(groups[:, None] == groups, weights.clip(0) + 0.3, 0.05 * weights.clip(0))
+    springs += 0.01  # Or groups with no line between them would fly apart.
+    places = np.array(list(nx.spring_layout(nx.from_numpy_array(springs), seed=0).values()))
+    columns = max(int(WIDTH / widths.max() - 0.5), 1)
+    rows = max(math.ceil(CELLS_PER_WORD * len(groups) / columns), FEWEST_ROWS)
+    row, column = np.indices((rows, columns)).reshape(2, -1)
+    # Every other row is shifted, as in a brick wall, so that fewer lines run along each other.
+    cells = np.column_stack([(column + 0.5 + row % 2 / 2) / (columns + 0.5), (row + 0.5) / rows])
+    size = np.array([WIDTH, rows * ROW_HEIGHT])
+    shares = 0.1 + 0.8 * (places - places.min(axis=0)) / np.ptp(places, axis=0).clip(1e-9)
+    _, taken = linear_sum_assignment(cdist(shares * size, cells * size, "sqeuclidean"))
+    return cells[taken] * size, size[1]
 
 
 def _label(word: str, topic: DrawnTopic, x: float, y: float) -> Html:

@@ -14,7 +14,7 @@ from topicscope.warehouse.neurons import FIRES
 # By column: its header, and how its figures are written.
 MEASURES = {
     "activation_score": ("Score of patterns", ".2f"),
-    "token_score": ("Score of all tokens", ".2f"),
+    "token_score": ("Best possible from single tokens", ".2f"),
     "fires_topic_share": ("Fire on a supported topic", ".0%"),
     "writes_topic_share": ("Promote one", ".0%"),
 }

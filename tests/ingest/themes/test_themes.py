@@ -117,7 +117,7 @@ def test_compare_finds_the_one_theme_that_a_copy_lacks(wired, cli):
     assert 0 < overall.difference_low < overall.difference < overall.difference_high
     out = cli("compare", "full", "lacking").out
     assert "full has more of: 1" in out and "lacking has more of: none" in out
-    assert "layer  2 to  2: 100% of them" in out
+    assert ["2", "2", "100%"] in [line.split()[:3] for line in out.splitlines()]
     for question, query in sql.examples().items():
         assert "`compare`" not in question or len(wired.sql(query))
     twins = "select (layer, neuron) = (other_layer, other_neuron) and is_mutual"
