@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 import tarfile
 
 import pytest
@@ -43,6 +44,16 @@ def test_it_ends_up_with_the_tables_of_a_new_one(warehouse, kept, tmp_path):
         from duckdb_columns() where schema_name = 'stored' order by all
     """
     assert warehouse.sql(query).to_pylist() == new.rows(query)
+
+
+@pytest.mark.parametrize("kept", KEPT, ids=lambda path: path.stem)
+def test_a_read_only_one_answers_commands_and_stays_as_it_is(warehouse, kept, monkeypatch):
+    content = lzma.decompress(kept.read_bytes())
+    warehouse.path.write_bytes(content)
+    monkeypatch.setattr(os, "access", lambda path, mode: path != warehouse.path)
+    [topic] = warehouse.sql("from neuron_topics where path = 'hi-i' limit 1").to_pylist()
+    assert len(warehouse.search(topic["words"], run=topic["run"]))
+    assert warehouse.path.read_bytes() == content
 
 
 @pytest.mark.usefixtures("without_starter")

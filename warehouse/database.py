@@ -1,13 +1,18 @@
 """The warehouse file. It is opened for one read or one transaction, and closed again."""
 
+import atexit
+import logging
 import math
 import os
 import re
 import shlex
+import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +26,8 @@ from topicscope.warehouse.rows import Row
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+log = logging.getLogger("topicscope")
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
@@ -43,6 +50,7 @@ _open_now: list[tuple[Path, int]] = []
 
 # DuckDB shares a newly opened file with other threads before it can read Arrow tables there.
 _connecting = threading.Lock()
+_copying = threading.Lock()
 
 
 class Database:
@@ -76,14 +84,25 @@ class Database:
         self.require_file()
         locks.yield_to_writers(self._writer_lock, self._draft_files)
         with self._open(read_only=True, patience=patience) as connection:
-            # A file that cannot be upgraded still answers through the views that it has.
-            if schema.is_current(connection, self.path) or self._obstacle_to_writing():
+            if schema.is_current(connection, self.path):
                 yield connection
                 return
-        with self.write(patience):
-            pass
-        with self._open(read_only=True, patience=patience) as connection:
+        source = self.readable()
+        if source is self:
+            with self.write(patience):
+                pass
+        with source._open(read_only=True, patience=patience) as connection:
             yield connection
+
+    def readable(self) -> "Database":
+        """This warehouse, or a temporary copy if an older release wrote it and it is read-only."""
+        if not self.exists() or not self._obstacle_to_writing():
+            return self
+        with self._open(read_only=True, patience=self._read_patience) as connection:
+            if schema.is_current(connection, self.path):
+                return self
+        with _copying:
+            return _upgraded_copy(self.path, self.path.stat().st_mtime_ns)
 
     @contextmanager
     def write(self, patience: float = math.inf) -> Iterator[DuckDBPyConnection]:
@@ -255,6 +274,19 @@ class Database:
                 f"{self.path} is damaged (DuckDB: {found[0]}). Copy it again or restore a backup, "
                 "or name a new file with --warehouse."
             ) from error
+
+
+@cache
+def _upgraded_copy(path: Path, version: int) -> Database:
+    log.info("%s is read-only and from an older release, so a temporary copy is read.", path)
+    folder = Path(tempfile.mkdtemp(prefix="topicscope-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for suffix in ("", ".wal"):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{path}{suffix}", folder / f"copy.duckdb{suffix}")
+    copy = Database(folder / "copy.duckdb")
+    with copy.write():
+        return copy
 
 
 def how_to_make(path: Path) -> str:

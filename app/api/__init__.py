@@ -1,7 +1,7 @@
 """The Python API. Methods import their jobs when called, so that reading never loads torch."""
 
+from topicscope.api.demo import DemoMethods
 from topicscope.api.housekeeping import HousekeepingMethods
-from topicscope.api.jobs import JobMethods
 from topicscope.api.probes import ProbeMethods
 from topicscope.api.queries import QueryMethods
 from topicscope.api.scoring import coherence
@@ -10,7 +10,7 @@ from topicscope.api.topics import TopicMethods
 __all__ = ["Warehouse", "coherence"]
 
 
-class Warehouse(JobMethods, QueryMethods, ProbeMethods, TopicMethods, HousekeepingMethods):
+class Warehouse(DemoMethods, QueryMethods, ProbeMethods, TopicMethods, HousekeepingMethods):
     """A warehouse file, with a method for each command.
 
     Methods return Arrow tables, raise TopicscopeError on bad input, and leave the file closed.

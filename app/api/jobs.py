@@ -1,9 +1,8 @@
 """The methods that write to the warehouse. Each imports its job when it is called."""
 
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from topicscope.api.base import Methods, takes
-from topicscope.demo import DemoSettings, fill
 from topicscope.ingest.attention.settings import AttentionSettings, FinetuneSettings
 from topicscope.ingest.corpora.settings import AddSettings, ImportSettings
 from topicscope.ingest.explain.settings import ExplainSettings
@@ -17,15 +16,8 @@ from topicscope.warehouse.database import Database
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from topicscope.api import Warehouse
-
 
 class JobMethods(Methods):
-    @takes(DemoSettings)
-    def demo(self, settings: DemoSettings) -> "pa.Table":
-        """Explain GPT-2 on a small budget, and model a small corpus. Returns a few topics."""
-        return fill(cast("Warehouse", self), settings)
-
     @takes(AddSettings)
     def add_corpus(self, settings: AddSettings) -> "pa.Table":
         """Read documents and count their words and pairs. Returns the new rows of `corpora`.

@@ -58,7 +58,6 @@ RunChoice = Annotated[
     str | None, Option("--run", help="The run. Default: the widest, then the one on most text.")
 ]
 Layers = Annotated[str | None, Option(help="Layers, from 0, such as 0,3,5-7. Default: all.")]
-Paths = Annotated[str | None, Option(help="Any of hi-c,hi-i,lo-c,lo-i. Default: all.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, mps. Default: the best present.")]
 Format = Annotated[Literal["table", "csv", "json"], Option("--format", help="How to print rows.")]
 

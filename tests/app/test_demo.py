@@ -11,6 +11,8 @@ from topicscope import demo as steps
 from topicscope.cli import main
 from topicscope.cli.demo import NEXT_COMMANDS
 
+pytestmark = pytest.mark.slow
+
 TABLE_3 = "path = 'hi-c' and layer = 11 and neuron = 245 and polarity = 'pos'"
 
 
@@ -27,12 +29,27 @@ def demo(tmp_path_factory):
     return Warehouse(folder / "demo.duckdb"), out.getvalue()
 
 
-def test_it_prints_a_neuron_with_its_evidence_and_ends_by_naming_the_dashboard(demo):
-    lines = demo[1].splitlines()
-    assert "The model wrote the contexts" in lines[0]
-    assert lines[2].startswith("0.") and " fires " in lines[2]
-    assert [line.split()[0] for line in lines[3:6]] == ["score", "context", "fires"]
-    assert " dashboard -w " in lines[-1]
+def test_it_prints_a_clear_neuron_as_the_warehouse_has_it(demo):
+    warehouse, out = demo
+    heading, block, _ = out.split("\n\n")
+    text = " ".join(block.split())
+    [row] = warehouse.show("gpt2", text.split()[0]).to_pylist()
+    assert "The model wrote the contexts" in heading and row["is_predicted"]
+    assert " ".join(row["label"].split()) in text
+    assert f"{row['activation_score']:.2f} for its patterns on held-out text" in text
+    context = row["contexts"][0]
+    assert f"{context['activation']:.2f} " in text and f"[[{context['token'].strip()}]]" in text
+    fired = next(t for t in row["topics"] if t["path"] == "fires" and t["is_supported"])
+    assert f"{fired['strength']:.1f} sd fires on: {' '.join(fired['words'][:3])}" in text
+
+
+def test_it_ends_with_commands_for_this_warehouse_and_that_neuron(demo):
+    warehouse, out = demo
+    _, block, ending = out.split("\n\n")
+    commands = ending.splitlines()[1:]
+    assert len(commands) == len(NEXT_COMMANDS) and " dashboard " in commands[-1]
+    assert all(command.endswith(f" -w {warehouse.path}") for command in commands)
+    assert f" show gpt2 {block.split()[0]} " in commands[0]
 
 
 def test_the_neuron_of_table_3_has_the_papers_subjects(demo):

@@ -59,7 +59,7 @@ class Answer(NamedTuple):
 
 def run_sandboxed(database: Database, query: str, limits: Limits) -> Answer:
     """The first rows of one SELECT."""
-    request = {"path": str(database.path), "query": query, "limits": asdict(limits)}
+    request = {"path": str(database.readable().path), "query": query, "limits": asdict(limits)}
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
