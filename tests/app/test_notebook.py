@@ -60,7 +60,7 @@ def test_a_trace_draws_itself_and_its_text_stays_text(results, name):
 
 def shades(html):
     """The shaded tokens, and the values that they show when pointed at."""
-    found = re.findall(r'<span title="([^"]+)" style="background[^>]*>([^<]*)', html)
+    found = re.findall(r'<span title="([-\d.]+)" style="background[^>]*>([^<]*)', html)
     return "".join(unescape(token) for _, token in found), [float(value) for value, _ in found]
 
 
