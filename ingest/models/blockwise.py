@@ -74,7 +74,7 @@ class Blockwise:
         AttentionMaskInterface.register(name, partial(_mask, AttentionMaskInterface()[own]))
         self._config._attn_implementation = name if is_allowed else own
 
-    def record(self, has_attend: bool = False, **inputs: Tensor) -> tuple[Tensor, list[Arguments]]:
+    def record(self, has_attend: bool, **inputs: Tensor) -> tuple[Tensor, list[Arguments]]:
         """(the first block's input, each block's arguments) for these inputs of the model."""
         recorded: list[tuple[Tensor, Arguments]] = []
         _thread.recorded, _thread.has_attend = recorded, has_attend

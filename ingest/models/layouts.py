@@ -143,7 +143,7 @@ class Batched:
             if is_masked:
                 positions = rows.positions[batch]
                 inputs |= {"position_ids": positions, "attention_mask": _mask(positions, is_text)}
-            hidden, arguments = model.record(**inputs)
+            hidden, arguments = model.record(False, **inputs)
             self._batches.append((batch, kept, arguments))
             embeddings.append(hidden.flatten(0, 1)[kept])
             kept_rows.append(batch.flatten()[kept])

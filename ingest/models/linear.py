@@ -57,7 +57,7 @@ class _Product(torch.autograd.Function):
         return linear.product(x)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return _product(gradient, context.linear.weight.to(gradient).T, None), None
 
 

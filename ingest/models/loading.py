@@ -122,7 +122,7 @@ def _matrices_in(dtype: torch.dtype) -> Iterator[None]:
     """transformers lays a model out without memory, then loads each weight in its place's type."""
     thread = threading.get_ident()
 
-    def retype(_: nn.Module, name: str, parameter: nn.Parameter | None) -> nn.Parameter | None:
+    def retype(_: nn.Module, name: str, parameter: nn.Parameter | None) -> Any:
         if parameter is None or name != "weight" or threading.get_ident() != thread:
             return None
         is_other = parameter.is_meta and parameter.ndim == 2 and parameter.dtype != dtype

@@ -8,7 +8,6 @@ from pathlib import Path
 from topicscope.ingest.models.checkpoints import (
     Checkpoint,
     cached_folder,
-    open_checkpoint,
     setup_hash,
 )
 from topicscope.ingest.models.decoder import open_decoder
@@ -41,7 +40,7 @@ def open_mined_model(database: Database, name: str | os.PathLike[str]) -> tuple[
             named = find_model(connection, name)
     if named and named.name == name:
         models = [named]
-        source = _pinned_source(named)
+        source = pinned_source(named)
     checkpoint = open_decoder(source)
     if stored := same_model(models, identify(database, checkpoint)):
         return checkpoint, replace(stored, setup_hash=checkpoint.model.setup_hash)
@@ -55,20 +54,7 @@ def open_mined_model(database: Database, name: str | os.PathLike[str]) -> tuple[
     )
 
 
-def open_embedding_model(database: Database, name: str, source: str | None) -> Checkpoint:
-    """Open the very model that embedded a corpus, from `source` or from where it last was."""
-    with database.read() as connection:
-        model = find_model(connection, name)
-    remedy = f"Give --embedding-model the folder or hub name of {name}, which made this set."
-    if source is None and Path(model.source).is_absolute() and not Path(model.source).is_dir():
-        raise TopicscopeError(f"There is no longer a folder {model.source}. {remedy}")
-    checkpoint = open_checkpoint(source or _pinned_source(model))
-    if not same_model([model], checkpoint.model):
-        raise TopicscopeError(f"{checkpoint.source} has other weights or settings. {remedy}")
-    return checkpoint
-
-
-def _pinned_source(model: Model) -> str:
+def pinned_source(model: Model) -> str:
     # It may be a copy in a folder, or an autoencoder's features.
     if model.revision and not Path(model.source).is_absolute() and "+" not in model.source:
         return f"{model.source.partition('@')[0]}@{model.revision}"
@@ -97,7 +83,7 @@ def stored_models(database: Database) -> list[Model]:
 
 def has_implied_start(model: Model) -> bool | None:
     """Whether its config.json names the right start token. None if its files cannot be had."""
-    source = _pinned_source(model) if "+" not in model.source else model.source.partition("+")[0]
+    source = pinned_source(model) if "+" not in model.source else model.source.partition("+")[0]
     try:
         return not tokens_of(open_decoder(source)).start_parameter
     except TopicscopeError:

@@ -36,7 +36,7 @@ class Tokens:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
         self.theirs = load_tokenizer(checkpoint)
-        self._backend: Tokenizer = self.theirs.backend_tokenizer
+        self._backend: Any = self.theirs.backend_tokenizer
         added = self._backend.get_added_tokens_decoder()
         self.special = {token for token, each in added.items() if each.special}
         encoding = self._backend.encode(LEAD)
@@ -55,7 +55,8 @@ class Tokens:
         markers = set(self.ids(self.as_chat(LEAD), has_markup=True)[1:]) if self.has_chat else ()
         named = [self.theirs.bos_token_id, self.theirs.eos_token_id]
         separators = [self._backend.token_to_id(each) for each in SEPARATORS]
-        for token in (*named, *separators, self._checkpoint.anatomy.configured_start):
+        named += [*separators, self._checkpoint.anatomy.configured_start]
+        for token in named:
             if token in self.special and token < self._checkpoint.token_count:
                 is_marker = token in markers or CHAT_MARKER.search(self._backend.id_to_token(token))
                 if token in separators or not is_marker:

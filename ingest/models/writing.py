@@ -65,7 +65,7 @@ def write_passages(
     given = np.full(uniforms.shape, -1)
     for row, beginning in zip(given, beginnings, strict=True):
         row[: len(beginning)] = beginning[: len(row)]
-    shared = min(min(map(len, beginnings)), given.shape[1] - 1)
+    shared = min(min(map(len, beginnings)), len(given[0]) - 1)
     forced = torch.tensor(given[:, shared:], device=decoder.device)
     draws = 1 - torch.tensor(uniforms[:, shared:], dtype=torch.float32, device=decoder.device)
     banned = torch.tensor(decoder.tokens.unwritable, dtype=torch.long, device=decoder.device)
@@ -102,7 +102,7 @@ class _ReservedLayer(DynamicLayer):
     """
 
     def __init__(self, layer: DynamicLayer, length: int) -> None:
-        vars(self).update(vars(layer))
+        self.__dict__.update(vars(layer))
         self._rooms = [
             layer.values.new_empty(*each.shape[:2], length, each.shape[3])
             for each in (layer.keys, layer.values)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from topicscope.ingest.corpora.starter import starter_vocabulary
 from topicscope.ingest.models.checkpoints import Checkpoint, open_checkpoint
-from topicscope.ingest.models.stored_models import _pinned_source, identify
+from topicscope.ingest.models.stored_models import identify, pinned_source
 from topicscope.ingest.readers.words import load_stopwords
 from topicscope.ingest.topic_sets.settings import MULTILINGUAL_EMBEDDING_MODEL
 from topicscope.warehouse import identity
@@ -88,7 +88,7 @@ def open_embedding_model(database: Database, name: str, source: str | None) -> C
         model = find_model(connection, name)
     if source is None and Path(model.source).is_absolute() and not Path(model.source).is_dir():
         raise wrong_model(f"There is no longer a folder {model.source}.", name)
-    checkpoint = open_checkpoint(source or _pinned_source(model))
+    checkpoint = open_checkpoint(source or pinned_source(model))
     found = (checkpoint.model, identify_embedder(database, checkpoint))
     if not any(same_model([model], each) for each in found):
         raise wrong_model(f"{checkpoint.source} has other weights or settings.", name)
