@@ -129,12 +129,18 @@ def _commonest_delimiter(lines: Sequence[str]) -> str:
 
 def _header_delimiter(lines: Sequence[str], is_name: IsName) -> str:
     """The delimiter between the column names. Under a single name, a comma is part of the text."""
-    delimiter = _commonest_delimiter(lines)
-    bare = re.sub(r'"[^"]*"', lambda cell: re.sub(r"\W", " ", cell[0]), "\n".join(lines))
-    rows = [line.split(delimiter) for line in bare.split("\n")]
-    header = find_header(rows, is_name)
-    is_table = len(rows[first_full_row(rows) if header is None else header]) > 1
-    return delimiter if is_table else ONE_COLUMN
+    bare = re.sub(r'"[^"]*"', lambda cell: re.sub(r"\W", " ", cell[0]), "\n".join(lines)).split(
+        "\n"
+    )
+    commonest = _commonest_delimiter(lines)
+    # A title full of commas may outvote the delimiter, but then no names are found with them.
+    for delimiter in (commonest, *DELIMITERS):
+        rows = [line.split(delimiter) for line in bare]
+        if (header := find_header(rows, is_name)) is not None and len(rows[header]) > 1:
+            return delimiter
+    rows = [line.split(commonest) for line in bare]
+    is_table = find_header(rows, is_name) is None and len(rows[first_full_row(rows)]) > 1
+    return commonest if is_table else ONE_COLUMN
 
 
 def _is_regular(rows: Sequence[Row]) -> bool:

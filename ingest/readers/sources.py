@@ -192,7 +192,7 @@ def _evident_format(file: OpenFile, options: ReadOptions, folder: Path | None) -
             f"{file.path} is markup, but no Wikipedia dump. Extract its text first"
             + remedy(", or read it as it is with --format text.", ".")
         )
-    if options.text_column or options.delimiter or options.header is not None:
+    if options.text_column or options.delimiter:
         return "csv"
     return "csv" if not options.text_unit and _is_table(opening, folder) else "text"
 

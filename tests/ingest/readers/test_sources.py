@@ -27,6 +27,7 @@ from topicscope.ingest.readers.sources import open_documents
 TABLES = {
     "plain.csv": CSV,
     "semicolons.csv": FRAME.to_csv(index=False, sep=";"),
+    "commas-above.csv": "Posts, 2024\nBy day, in full\n" * 3 + FRAME.to_csv(index=False, sep=";"),
     "declared.csv": "sep=|\n" + FRAME.to_csv(index=False, sep="|"),
     "tabs.tsv": FRAME.to_csv(index=False, sep="\t"),
     "unicode-text.txt": FRAME.to_csv(index=False, sep="\t"),
