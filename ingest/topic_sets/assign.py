@@ -86,12 +86,12 @@ def _new_weights(
                 weights = weigh_all(assigner, to_counts(documents["word_ids"], corpus), embeddings)
                 if strangers:
                     is_stranger = strangers.find(texts, embeddings)
-                    dropped += np.count_nonzero(weights.getnnz(axis=1)[is_stranger])
+                    dropped += int(np.count_nonzero(weights.getnnz(axis=1)[is_stranger]))
                     weights = diags((~is_stranger).astype(weights.dtype)) @ weights
                 parts.append(weights)
                 advance(len(documents))
             ids += batch["document_id"].cast(pa.string()).chunks
-    return pa.chunked_array(ids), vstack(parts, format="csr"), int(dropped)
+    return pa.chunked_array(ids), vstack(parts, format="csr"), dropped
 
 
 def _load_assigner(database: Database, chosen: StoredSet, corpus: Corpus) -> Assigner:

@@ -46,7 +46,8 @@ class Strangers:
         self.texts = [text.as_py()[:MAX_CHARACTERS] for text in texts]
         self.short = np.quantile([len(text.split()) for text in self.texts], SHORT)
         self.scored = generator.permutation(len(positions))[:SCORED]
-        own, self.embed = (embedded[0][positions], embedded[1]) if embedded else (None, None)
+        own = embedded[0][positions] if embedded else None
+        self.embed = embedded[1] if embedded else None
         counts = self._count_words(self.texts)
         self.familiarity = Familiarity(counts, _general_shares(), own)
         scored = None if own is None else own[self.scored]
