@@ -129,9 +129,8 @@ def leaks(planted, tokenizer, tmp_path):
             text = text.replace(word, "\n")
         raw = "".join(file.read_bytes().decode("latin-1") for file in tmp_path.iterdir())
         # In raw bytes, the words of a topic lie side by side.
-        words = f"{OPENING} {ONCE}".split()
-        side_by_side = "".join(word if word in allowed else "\n" for word in words)
-        return pieces_in(text) | pieces_in(raw) - pieces_in("\n".join([side_by_side, *allowed]))
+        side_by_side = "\n".join(first + second for first in allowed for second in allowed)
+        return pieces_in(text) | pieces_in(raw) - pieces_in(side_by_side)
 
     return export
 
