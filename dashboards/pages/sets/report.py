@@ -70,7 +70,7 @@ def render_report(
         keys = {"topic_set": topic_set, "corpus": summary["corpus"]}
         return fetch_rows(connection, sql.query(query), keys | parameters)
 
-    topics = [
+    topics: list[Row] = [
         topic | {"name": masked(topic["name"]), "words": list(map(masked, topic["words"]))}
         for topic in read("set_outline")
     ]
