@@ -14,7 +14,7 @@ from topicscope.dashboards.components import reading
 from topicscope.dashboards.pages.neuron import topic_graph
 from topicscope.dashboards.pages.sql import page as sql_page
 from topicscope.dashboards.site import PAGES
-from topicscope.warehouse.maintenance import excerpts
+from topicscope.warehouse.maintenance import disclosure
 from topicscope.warehouse.query.sandbox import Answer
 
 COMMANDS = {
@@ -315,7 +315,7 @@ def test_cells_show_the_measure_that_colours_them(visit, filled):
 
 
 def test_an_export_that_takes_no_work_suggests_none_for_itself(visit, mined, tmp_path, monkeypatch):
-    monkeypatch.setattr(excerpts, "MAX_PAIRS_KEPT_WHOLE", 10)
+    monkeypatch.setattr(disclosure, "MAX_PAIRS_KEPT_WHOLE", 10)
     mined.export(tmp_path / "out", format="duckdb")
     exported = Warehouse(tmp_path / "out" / "topicscope.duckdb")
     text = visit(exported, "attention").text
