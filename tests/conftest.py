@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import subprocess
@@ -10,11 +11,32 @@ from hypothesis import settings
 
 from topicscope import Warehouse
 from topicscope.cli import main
+from topicscope.ingest.corpora import scoring, starter
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def spare_the_collector():
+    """Sweeping the imported libraries takes 0.3 s, and loading any model asks for a sweep."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def without_starter():
+    """Topic sets are not scored against the starter, whose pairs take seconds to load and copy."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scoring, "require_corpus", lambda database, name: None)
+        yield
+
+
+@pytest.fixture
+def with_starter(monkeypatch):
+    monkeypatch.setattr(scoring, "require_corpus", starter.require_corpus)
 
 
 class Outcome(NamedTuple):

@@ -6,7 +6,6 @@ import pytest
 
 from tests.tiny_models import add_themed_corpus
 from topicscope import Warehouse
-from topicscope.ingest.corpora import scoring as store_topic_sets
 
 
 def add_texts(warehouse, name, text, **options):
@@ -20,12 +19,6 @@ def rows(warehouse, query, *parameters):
     return [tuple(row.values()) for row in warehouse.sql(query, parameters or None).to_pylist()]
 
 
-@pytest.fixture
-def without_starter(monkeypatch):
-    """Loading its twelve million pairs would take most of a test's time."""
-    monkeypatch.setattr(store_topic_sets, "require_corpus", lambda database, name: None)
-
-
 @pytest.fixture(scope="session")
 def counted_once(tmp_path_factory):
     warehouse = Warehouse(tmp_path_factory.mktemp("counted") / "counted.duckdb")
@@ -35,7 +28,7 @@ def counted_once(tmp_path_factory):
 
 
 @pytest.fixture
-def counted(warehouse, counted_once, without_starter):
+def counted(warehouse, counted_once):
     """`warehouse`, holding the corpora `themes` and `pets`."""
     shutil.copy(counted_once.path, warehouse.path)
     return warehouse

@@ -13,8 +13,6 @@ from topicscope import Warehouse, sql
 from topicscope.warehouse import schema
 from topicscope.warehouse.database import Database
 
-pytest_plugins = ["tests.scoring_fixtures"]
-
 KEPT = sorted(released.FOLDER.glob("*.xz"))
 
 
@@ -56,7 +54,7 @@ def test_a_read_only_one_answers_commands_and_stays_as_it_is(warehouse, kept, mo
     assert warehouse.path.read_bytes() == content
 
 
-@pytest.mark.usefixtures("without_starter")
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", sorted(released.FOLDER.glob("runs-*.txz")), ids=lambda p: p.stem)
 def test_repeating_a_releases_commands_finds_its_runs_and_adds_nothing(kept, tmp_path):
     with tarfile.open(kept) as archive:

@@ -10,6 +10,7 @@ from topicscope import Warehouse, sql
 from topicscope import demo as steps
 from topicscope.cli import main
 from topicscope.cli.demo import NEXT_COMMANDS
+from topicscope.ingest.corpora import scoring, starter
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +21,7 @@ TABLE_3 = "path = 'hi-c' and layer = 11 and neuron = 245 and polarity = 'pos'"
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as out:
+        patch.setattr(scoring, "require_corpus", starter.require_corpus)
         patch.setitem(vars(steps), "NEURONS", "240-247")
         patch.setitem(vars(steps), "TOKENS", 2_000)
         for name, value in {"layers": 0, "neurons": "0-1535", "token_budget": 1_000}.items():

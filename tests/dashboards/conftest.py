@@ -11,7 +11,6 @@ from tests.tiny_encoders import save_encoder
 from tests.tiny_models import SMALL, THEMES, save_decoder
 from topicscope import Warehouse
 from topicscope.dashboards.components import downloads
-from topicscope.ingest.corpora import scoring
 
 # Both Markdown and HTML would swallow parts of these.
 ODD_NAME = "<i>it's</i> **b** [x](y) :red[z] $1$"
@@ -71,10 +70,8 @@ def mapped(tmp_path_factory, wired_once):
     """The runs `full` and `lacking`, compared, and the first one's themes as the set `map`."""
     warehouse = Warehouse(tmp_path_factory.mktemp("mapped") / "mapped.duckdb")
     shutil.copy(wired_once.path, warehouse.path)
-    with pytest.MonkeyPatch.context() as patch:  # As `without_starter` does.
-        patch.setattr(scoring, "require_corpus", lambda database, name: None)
-        warehouse.themes("full", name="map")
-        warehouse.compare("full", "lacking")
+    warehouse.themes("full", name="map")
+    warehouse.compare("full", "lacking")
     return warehouse
 
 

@@ -25,6 +25,7 @@ def test_the_latest_lda_set_is_taken_and_named(visit, copied):
     assert f"LDA ({latest})" in text and f"LDA is the set {latest}." in text
 
 
+@pytest.mark.slow
 def test_plain_is_drawn_against_fine_tuned_even_at_another_k(visit, warehouse, filled, tmp_path):
     add_documents(warehouse, "labelled", themed_documents(30))
     encoder, tuned = filled.path.with_name("encoder"), tmp_path / "tuned"
@@ -39,6 +40,7 @@ def test_plain_is_drawn_against_fine_tuned_even_at_another_k(visit, warehouse, f
     assert all(name.encode() in chart for name in warehouse.sql(query)["topic_set"].to_pylist())
 
 
+@pytest.mark.slow
 def test_real_bertopic_output_opens(visit, copied, filled, monkeypatch):
     # UMAP compiles for a minute in every process, so PCA stands in for it.
     stand_in = SimpleNamespace(UMAP=lambda n_components, **_: PCA(n_components))

@@ -24,6 +24,8 @@ from topicscope.dashboards.components.markup import href
 from topicscope.dashboards.site import PAGES
 from topicscope.warehouse.database import Database
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=browser.PATIENCE_MS)
 
 

@@ -363,6 +363,7 @@ def test_a_file_that_is_no_warehouse_is_explained(visit, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_benchmark_times_every_page(filled, capsys):
     benchmark.main(filled.path, quick=True)
     timed = set(capsys.readouterr().out.replace(",", "").split())

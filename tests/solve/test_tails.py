@@ -62,6 +62,7 @@ def test_logits_that_bfloat16_cannot_tell_apart(route, width, size):
     assert_whole_sort(found, outputs @ weights.T, 150)
 
 
+@pytest.mark.slow
 def test_screening_a_real_model_loses_no_token():
     decoder = Decoder(open_checkpoint("distilbert/distilgpt2"), torch.device("cpu"))
     weights = unembedding_of(decoder)

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 from tests.released import digest
 from tests.snapshots import column, public_views, stored_rows
 from tests.tiny_models import SMALL
@@ -31,6 +33,7 @@ def contents(warehouse):
     return hashes | {f"stored.{name}": len(rows) for name, rows in stored_rows(warehouse).items()}
 
 
+@pytest.mark.slow
 def test_work_at_once_ends_as_work_in_turn(counted, tiny_gpt2, tmp_path, caplog):
     def mine(warehouse, lane):
         neurons = {"paths": "hi-i", "layers": 0, "neurons": "0-3", "random_pools": 0, **SMALL}

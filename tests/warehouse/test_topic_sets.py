@@ -141,7 +141,7 @@ def test_a_run_replaces_its_own_set_and_no_other_runs(counted):
     assert_cache_is_fresh(counted)
 
 
-def test_neurons_that_hold_a_topic(mined, without_starter):
+def test_neurons_that_hold_a_topic(mined):
     mined.score([THEMES["birds"]], "themes", "mine")
     expected = {
         (topic_id, len(shared))

@@ -100,7 +100,7 @@ def test_a_removed_id_is_never_used_again(counted):
 
 
 @pytest.fixture
-def old(warehouse, without_starter):
+def old(warehouse):
     """`warehouse`, as a release that let threads share ids wrote it."""
     warehouse.path.write_bytes(lzma.decompress((released.FOLDER / "format-5.xz").read_bytes()))
     return warehouse

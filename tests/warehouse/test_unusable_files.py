@@ -29,6 +29,7 @@ def test_a_damaged_file_is_named_and_left_alone(mined, cli, damage):
     assert mined.path.read_bytes() == data
 
 
+@pytest.mark.slow
 def test_any_zeroed_block_is_reported_as_damage(mined, tmp_path):
     mined.compact()
     data, block = mined.path.read_bytes(), 262_144

@@ -19,7 +19,6 @@ from topicscope.ingest.attention import job as attention_job
 from topicscope.ingest.attention.encoder import Encoder
 from topicscope.ingest.attention.read_attention import AttentionReader
 from topicscope.ingest.attention.received_attention import load_model
-from topicscope.ingest.corpora.starter import require_corpus
 from topicscope.ingest.engine.executors import LocalExecutor
 
 WORDS = sum(map(len, THEMES.values()))
@@ -41,7 +40,6 @@ def unread(tmp_path_factory):
     """A warehouse with what scoring needs, and no run."""
     warehouse = Warehouse(tmp_path_factory.mktemp("unread") / "unread.duckdb")
     add_documents(warehouse, "themes", themed_documents(), windows=[10, 110])
-    require_corpus(warehouse._database, "wikipedia-starter")
     return warehouse
 
 

@@ -106,6 +106,7 @@ def test_a_failed_download_says_why(warehouse, cli, monkeypatch, failure, cause)
     assert not warehouse.path.exists()
 
 
+@pytest.mark.slow
 def test_a_cached_model_is_used_when_the_hub_is_silent(monkeypatch):
     def stall(*arguments, **options):
         raise TimeoutError

@@ -11,7 +11,6 @@ from tests.wired_models import QUICK, SUBJECTS, save_wired
 from topicscope import TopicscopeError, Warehouse, sql
 
 pytest_plugins = ["tests.scoring_fixtures"]
-pytestmark = pytest.mark.usefixtures("without_starter")
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ def test_counts_only_corpus_gives_what_it_can(counted, caplog):
         counted.score([["cat", "dog"]], "bare", "mine", window=5)
 
 
-def test_every_set_is_scored_against_the_starter(warehouse):
+def test_every_set_is_scored_against_the_starter(warehouse, with_starter):
     add_texts(warehouse, "pets", "cat dog / tax law")
     warehouse.score([["cat", "dog"]], "pets", "mine")
     query = "select npmi > 0, c_v, min_pair_count from topic_coherence where corpus like 'wiki%'"
