@@ -148,6 +148,7 @@ Warehouse(sys.argv[1]).attention(sys.argv[2], "themes", k=3)
 """
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_to_the_same_rows(themes, bert, tmp_path, monkeypatch):
     whole = Warehouse(shutil.copy(themes.path, tmp_path / "whole.duckdb"))
     killed = subprocess.run([sys.executable, "-c", KILLED_RUN, themes.path, bert], check=False)

@@ -165,6 +165,7 @@ class Hub(BaseHTTPRequestHandler):
         self.wfile.write(self.do_HEAD())
 
 
+@pytest.mark.slow
 def test_hub_paths(warehouse, tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     threading.Thread(target=server.serve_forever, daemon=True).start()
