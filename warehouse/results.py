@@ -18,6 +18,7 @@ Kind = Literal[
     "ablate",
     "steer",
     "contributions",  # trace
+    "likely_tokens",  # On the Trace page
     "writes",  # trace --by write
 ]
 

@@ -3,14 +3,15 @@
 import itertools
 import json
 import sys
+import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from topicscope.cli.layout import fitting, indented, line_width, visible
+from topicscope.cli.layout import fitting, indented
 from topicscope.cli.options import Format, WarehousePath, flags_of, open_warehouse
-from topicscope.cli.output import print_rows, say
+from topicscope.cli.output import print_rows, print_table, say
 from topicscope.ingest.probes.settings import (
     AblateSettings,
     FindSettings,
@@ -25,7 +26,7 @@ from topicscope.warehouse.rows import Row
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MARGIN = 9
+LINE_LETTERS = 54
 
 commands = typer.Typer()
 
@@ -45,11 +46,14 @@ def find(style: Format = "table", warehouse: WarehousePath = None, **settings: A
 def ablate(style: Format = "table", warehouse: WarehousePath = None, **settings: Any) -> None:
     """Remove neurons, and measure the loss on a subject and elsewhere, beside random neurons.
 
-    The text is from --examples or --corpus, or else the model writes it.
+    The text is from --examples or --corpus, or else the model writes it. --pairs measures the next
+    word of some prompts too, and --out saves the edited model.
 
     Example: topicscope ablate gpt2 oxygen hydrogen
     """
     _print(open_warehouse(warehouse).ablate(**settings), style, _print_ablation)
+    if settings["out"]:
+        _hint(f"Saved the model without them in {settings['out']}.")
 
 
 @commands.command()
@@ -65,65 +69,89 @@ def steer(style: Format = "table", warehouse: WarehousePath = None, **settings: 
 @commands.command()
 @flags_of(TraceSettings)
 def trace(style: Format = "table", warehouse: WarehousePath = None, **settings: Any) -> None:
-    """List the MLP neurons that make a text's next token likely, or that write most at each token.
+    """Say why a word comes next: the neurons and heads behind it, each tested by patching.
 
-    A mined model is ranked by write, with topics, unless --next or --by says otherwise.
+    --by write lists instead the neurons that write most at each token, with their topics.
 
-    Example: topicscope trace gpt2 "The doctor treated the infection with" --next antibiotics
+    Example: topicscope trace gpt2 "The nurse said that" --next she --versus he --out circuit.svg
     """
     rows = open_warehouse(warehouse).trace(**settings)
-    is_by_write = "write_norm" in rows.column_names
-    _print(rows, style, _print_writes if is_by_write else _print_contributions)
-    if "is_mined" in rows.column_names and not all(rows["is_mined"].to_pylist()):
-        hint = "The run lacks some of these neurons: `topicscope mine --paths hi-c,hi-i` adds them."
-        print(hint, file=sys.stderr)
-    if "is_mined" in rows.column_names and style == "table" and not settings["by"]:
-        print("--by contribution ranks by the effect on the next token.", file=sys.stderr)
+    if details(rows)["kind"] == "writes":
+        _print(rows, style, _print_writes)
+        if "is_mined" in rows.column_names and not all(rows["is_mined"].to_pylist()):
+            _hint("The run lacks some of these: `topicscope mine --paths hi-c,hi-i` adds them.")
+        return
+    _print(rows, style, _print_contributions)
+    if details(rows)["figures"]["points_to_attention"] and not settings["heads"]:
+        _hint("--heads lists them.")
+    elif not details(rows)["circuit"]["has_twin"] and style == "table":
+        _hint(
+            "For a sharper answer, give a twin text with --against and a rival word with --versus."
+        )
+    if settings["out"]:
+        _hint(f"Wrote the circuit to {settings['out']}.")
 
 
-def _print(rows: "pa.Table", style: str, print_table: Callable[["pa.Table"], None]) -> None:
+def _hint(text: str) -> None:
+    sys.stdout.flush()
+    print(printable(text), file=sys.stderr)
+
+
+def _print(rows: "pa.Table", style: str, lay_out: Callable[["pa.Table"], None]) -> None:
     """The rows, and their notes: under a table, and on stderr beside data."""
     notes = details(rows)["notes"]
     if style != "table":
         print_rows(rows, style)
         sys.stderr.writelines(f"{printable(note)}\n" for note in notes)
         return
-    print_table(rows)
+    lay_out(rows)
     if notes:
         say()
     for note in notes:
+        if note == details(rows).get("verdict"):
+            say()
         indented(note, 0)
 
 
 def _print_found(rows: "pa.Table") -> None:
-    def figures(row: Row) -> str:
-        return f"{row['score']:6.2f} {row['fires']:6.2f} {row['writes']:6.2f}"
-
-    _print_neurons(rows, " score  fires writes", figures)
+    figures, noun = ("score", "fires", "writes"), details(rows)["noun"]
+    cells = [
+        {
+            noun: _name(row),
+            **{name: f"{row[name]:.2f}" for name in figures},
+            "promotes": _about(row),
+        }
+        for row in rows.to_pylist()
+    ]
+    print_table(cells, figures)
 
 
 def _print_contributions(rows: "pa.Table") -> None:
-    def figures(row: Row) -> str:
-        measured = "" if row["measured"] is None else f"{row['measured']:.3f}"
-        return f"{row['contribution']:12.3f} {measured:>8}  {visible(quoted(row['token'])):14}"
-
-    _print_neurons(rows, f"contribution measured  {'mostly at':14}", figures)
-
-
-def _print_neurons(rows: "pa.Table", header: str, figures: Callable[[Row], str]) -> None:
-    """A line for each neuron, named as `show` and `--neurons` take it, over its label."""
-    say(f"{'neuron':{MARGIN}}{header}  promotes")
+    noun, cells = details(rows)["noun"], []
     for row in rows.to_pylist():
-        lead = f"{row['layer']}.{row['neuron']}".ljust(MARGIN) + figures(row) + "  "
-        tokens = list(dict.fromkeys(map(quoted, row["promotes"])))
-        say(lead + fitting(tokens, " ", line_width() - len(lead)))
-        indented(row["label"] or "", MARGIN + 1)
+        figures = {name: f"{row[name]:+z.3f}" for name in ("contribution", "measured")}
+        if row["low"] is not None:
+            figures["interval"] = f"{row['low']:+z.2f} to {row['high']:+z.2f}"
+        about = {"label": row["label"] or ""} if noun == "head" else {"promotes": _about(row)}
+        cells.append({noun: _name(row), **figures, "mostly at": quoted(row["token"]), **about})
+    print_table(cells, ("contribution", "measured", "interval"))
+
+
+def _name(row: Row) -> str:
+    """As `show` and `--neurons` take it."""
+    return f"{row['layer']}.{row.get('neuron', row.get('head'))}"
+
+
+def _about(row: Row) -> tuple[str, ...]:
+    """The tokens that a neuron promotes, over any label."""
+    tokens = fitting(list(dict.fromkeys(map(quoted, row["promotes"]))), " ", LINE_LETTERS)
+    return tokens, *textwrap.wrap(row["label"] or "", LINE_LETTERS)
 
 
 def _print_ablation(rows: "pa.Table") -> None:
     print_rows(rows.drop_columns(["tokens", "hurt_most", "hurt_by"]))
     say()
-    for row in rows.to_pylist()[::2]:
+    for row in (row for row in rows.to_pylist()[::2] if row["source"] != "pairs"):
         hurt = zip(row["hurt_most"], row["hurt_by"], strict=True)
         listed = ", ".join(f"{quoted(token)} +{nats:.1f}" for token, nats in hurt)
         indented(listed or "nothing", 4, f"Hurt most in {row['text']} text: ")
@@ -138,13 +166,18 @@ def _print_samples(rows: "pa.Table") -> None:
 
 
 def _print_writes(rows: "pa.Table") -> None:
-    say("    layer neuron activation  writes  promotes")
-    for _, group in itertools.groupby(rows.to_pylist(), key=lambda row: row["position"]):
-        neurons = list(group)
-        say(json.dumps(neurons[0]["token"], ensure_ascii=False))
-        for row in neurons:
-            place = f"{row['layer']:9} {row['neuron']:6}"
-            say(f"{place} {row['activation']:10.2f} {row['write_norm']:7.2f}  {_topic(row)}")
+    cells = [
+        {
+            "token": json.dumps(row["token"], ensure_ascii=False) if row["rank"] == 1 else "",
+            "layer": row["layer"],
+            "neuron": row["neuron"],
+            "activation": f"{row['activation']:.2f}",
+            "writes": f"{row['write_norm']:.2f}",
+            "promotes": _topic(row),
+        }
+        for row in rows.to_pylist()
+    ]
+    print_table(cells, ("layer", "neuron", "activation", "writes"))
 
 
 def _topic(row: Row) -> str:

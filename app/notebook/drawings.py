@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from topicscope.dashboards.components.circuit import Drawing
 from topicscope.dashboards.components.description import sections, summary
 from topicscope.dashboards.components.figures import grid
 from topicscope.dashboards.components.markup import Html, join, tag
@@ -72,21 +73,21 @@ def _with_contexts(rows: "pa.Table") -> Html:
 
 
 def draw_contributions(rows: "pa.Table") -> Html:
-    """A trace by contribution: for each neuron, the text shaded by where it contributes."""
-    tokens, neurons = details(rows)["tokens"], rows.to_pylist()
-    top = max((abs(value) for row in neurons for value in row["by_token"]), default=0)
+    """A trace's circuit, and for each row the text shaded by where it contributes."""
+    said, found = details(rows), rows.to_pylist()
+    top = max((abs(value) for row in found for value in row["by_token"]), default=0)
+    about = [name for name in ("promotes", "label") if name in rows.column_names]
     body = (
         [
             _name(row),
             *(_cell(row.get(name)) for name in ("contribution", "measured")),
-            shaded_text(tokens, row["by_token"], top),
-            *(_cell(row.get(name)) for name in ("promotes", "label")),
+            shaded_text(said["tokens"], row["by_token"], top),
+            *(_cell(row[name]) for name in about),
         ]
-        for row in neurons
+        for row in found
     )
-    return grid(
-        ["neuron", "contribution", "measured", "where", "promotes", "label"], body, ".shaded"
-    )
+    table = grid([said["noun"], "contribution", "measured", "where", *about], body, ".shaded")
+    return join([Drawing(said["circuit"]).html(), table])
 
 
 def draw_writes(rows: "pa.Table") -> Html:
@@ -106,7 +107,7 @@ def draw_writes(rows: "pa.Table") -> Html:
 
 
 def _name(row: Row) -> str:
-    return f"{row['layer']}.{row['neuron']}"
+    return f"{row['layer']}.{row['head'] if 'head' in row else row['neuron']}"
 
 
 def _strongest(contexts: list[Row]) -> float:

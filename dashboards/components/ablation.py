@@ -9,7 +9,7 @@ from topicscope.dashboards.components.charts import ablation_chart
 from topicscope.dashboards.components.downloads import section
 from topicscope.dashboards.components.figures import COLOURS, captioned, grid
 from topicscope.dashboards.components.glossary import term
-from topicscope.dashboards.components.markup import Html, show, tag
+from topicscope.dashboards.components.markup import Html, href, show, tag
 from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.running_model import ask
 from topicscope.dashboards.components.runs import Run
@@ -51,7 +51,18 @@ def draw_ablation(run: Run, words: Sequence[str], **settings: object) -> None:
         show(grid(headers, map(_row, result.rows), ".results"))
     chart = ablation_chart(result.table).properties(height=240).configure_axis(labelLimit=200)
     picture.altair_chart(chart.configure_rule(color="currentColor"), width="stretch")
-    show(tag("div.notes", (tag("p", sentence(note)) for note in notes if note != verdict)))
+    listed = f"Removed: {', '.join(result.details['neurons'])}"
+    show(
+        tag("div.notes", (tag("p", sentence(n)) for n in notes if n not in (verdict, listed))),
+        heading("The neurons that were removed"),
+        tag("div.buttons", (_link(run, name) for name in result.details["neurons"])),
+    )
+
+
+def _link(run: Run, name: str) -> Html:
+    layer, neuron = name.split(".")
+    address = href("neuron", run=run.run, layer=layer, neuron=neuron)
+    return tag("a.button", f"Layer {layer}, neuron {neuron}", href=address)
 
 
 def _row(row: Row) -> list[Html | None]:

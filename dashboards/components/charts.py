@@ -76,7 +76,7 @@ def steering_chart(rows: "pa.Table") -> alt.Chart:
 
 
 def contributions_chart(rows: "pa.Table") -> alt.Chart:
-    """A result of `trace` by contribution: a bar a neuron, named with the token where it acts."""
+    """A result of `trace` by contribution: a bar a row, named with the token where it acts."""
     values = [
         {**row, "name": f"{_name(row)} at {visible_token(row['token'])}"}
         for row in rows.drop_columns("by_token").to_pylist()
@@ -85,7 +85,7 @@ def contributions_chart(rows: "pa.Table") -> alt.Chart:
         _chart(values)
         .mark_bar(color=COLOURS[0])
         .encode(
-            alt.X("contribution:Q", title="Contribution to the next token (nats)"),
+            alt.X("contribution:Q", title="Contribution to the next word (nats)"),
             alt.Y("name:N", sort=None, title=None),
             tooltip=["contribution:Q", "measured:Q", "promotes:N", "label:N"],
         )
@@ -145,7 +145,7 @@ def _chart(values: list[dict[str, Any]]) -> alt.Chart:
 
 
 def _name(row: dict[str, Any]) -> str:
-    return f"{row['layer']}.{row['neuron']}"
+    return f"{row['layer']}.{row['head'] if 'head' in row else row['neuron']}"
 
 
 def _accent(first: str, second: str) -> dict[str, Any]:

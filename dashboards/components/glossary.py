@@ -59,9 +59,9 @@ TERMS = {
     "supported": "A topic that a neuron fires on must hold on held-out text. One that it writes "
     "must be better than chance: stronger than the topics of random directions.",
     "loss": "How surprised the model is by a text, in nats a token.",
-    "contribution": "How much the neuron raises the token's log-probability, in nats, beyond what "
-    "it does on any text. Estimated from gradients.",
-    "measured": "What the log-probability really loses when the neuron is held at its usual value.",
+    "contribution": "An estimate of how far it pushes toward the word, beyond what it does on the "
+    "twin text or on plain English. In logits.",
+    "measured": "What the word really loses when this alone gets its twin or usual value.",
     "word set": "A group of a pool's words that occur together. A topic is its most coherent part.",
     "topic": "A few words of a pool that occur together in the corpus.",
     "stop topic": "A topic made of words that turn up in the topics of very many neurons.",

@@ -48,10 +48,10 @@ def _answer(
 ) -> tuple[pa.Table, list[str]]:
     from topicscope.ingest.probes import (
         ablate,
-        attribution,
         find,
         settings,
         steer,
+        trace,
         typed_text,
         writes,
     )
@@ -65,9 +65,7 @@ def _answer(
         "steer": lambda: steer.steer(
             probe, source, settings.SteerSettings(model, **given), _progress
         ),
-        "contributions": lambda: attribution.attribute(
-            probe, source, settings.TraceSettings(model, **given)
-        ),
+        "contributions": lambda: trace.trace(probe, source, settings.TraceSettings(model, **given)),
         "writes": lambda: writes.strongest_writes(probe, settings.TraceSettings(model, **given))[0],
         "activations": lambda: typed_text.neuron_activations(probe, **given),
         "likely_tokens": lambda: typed_text.likely_tokens(probe, **given),

@@ -6,8 +6,8 @@ family. So the model's own forward pass is run with its blocks idle, and their a
 
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ class _Thread(threading.local):
     has_attend = False
     attend: Attend | None = None
     seen: dict[str, Tensor] | None = None
+    start: tuple[int, Tensor] | None = None
 
 
 _thread = _Thread()
@@ -105,7 +106,18 @@ class Blockwise:
             self._body(input_ids=token_ids, use_cache=False)
         return outputs[0]
 
+    @contextmanager
+    def starting_at(self, layer: int, hidden: Tensor) -> Iterator[None]:
+        """A whole pass then skips the blocks before this layer, whose input is `hidden`."""
+        _thread.start = layer, hidden
+        try:
+            yield
+        finally:
+            _thread.start = None
+
     def _forward(self, layer: int, hidden: Tensor, *arguments: Any, **options: Any) -> Any:
+        if (start := _thread.start) and layer < start[0]:
+            return (start[1], None) if self._returns_tuple else start[1]
         if (recorded := _thread.recorded) is None:
             output = self._forwards[layer](hidden, *arguments, **options)
             self._returns_tuple = not isinstance(output, Tensor)

@@ -78,6 +78,7 @@ class Decoder:
             self.layout = choose_layout(self._blocks)
         blocks = self.model.base_model.get_submodule(self.anatomy.blocks)
         self.lone_positions = LonePositions(blocks, self.lay_out, keeps_maps=is_small)
+        self.starting_at = self._blocks.starting_at
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -182,9 +183,10 @@ def open_decoder(
 
     model, _, folder = os.fspath(name).partition("+")
     if Path(folder).is_absolute() and not Path(name).exists():
-        command = shlex.join(["topicscope", "explain", model, "--directions", folder])
+        arguments = shlex.join([model, "--directions", folder])
         raise TopicscopeError(
-            f"That is an autoencoder on {model}. Only `explain` and `find` run one: `{command}`."
+            f"That is an autoencoder on {model}. `explain`, `find`, `ablate`, `steer` and `trace` "
+            f"take it as `{arguments}`."
         )
     return open_checkpoint(name, check)
 

@@ -3,14 +3,22 @@
 import random
 from dataclasses import dataclass
 
+import numpy as np
 import regex
+import torch
 
+from topicscope.ingest.models.devices import in_batches
+from topicscope.ingest.models.stored_models import stored_model
 from topicscope.ingest.models.tokens import Passages
+from topicscope.ingest.models.writing import write_passages
 from topicscope.ingest.probes.probe import Probe, Progress
-from topicscope.ingest.probes.sampling import continue_prompts
+from topicscope.ingest.probes.requests import Request
+from topicscope.ingest.probes.sampling import BATCH_PROMPTS
+from topicscope.ingest.probes.settings import AblateSettings
 from topicscope.ingest.probes.subjects import Subject, count_words, word_pattern
+from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
-from topicscope.warehouse.query.subjects import Documents
+from topicscope.warehouse.query.subjects import Documents, written_passages
 
 MODEL_WRITTEN = "model-written"
 PROMPT_TOKENS = 12
@@ -31,6 +39,34 @@ class Text:
     prompt_tokens: int = 0  # The first tokens of each passage, which are not scored.
 
 
+def choose_texts(
+    probe: Probe,
+    database: Database,
+    settings: AblateSettings,
+    request: Request,
+    subject: Subject | None,
+    progress: Progress,
+) -> dict[str, Text]:
+    """By name: the text on the `subject`, if there is one, and `other` text."""
+    count, seed, corpus = settings.passages, settings.seed, f"corpus {settings.corpus}"
+    texts = {}
+    if request.examples:
+        source = "examples" if settings.label is None else corpus
+        texts["subject"] = Text(source, request.examples[:count])
+    elif subject and settings.corpus is not None:
+        documents = Documents(database, settings.corpus, seed)
+        texts["subject"] = Text(corpus, corpus_passages(probe, documents, subject, count))
+    elif subject:
+        texts["subject"] = model_written(probe, subject, count, seed, progress)
+    if request.others:
+        texts["other"] = Text(corpus, request.others[:count])
+    else:
+        kept = already_written(probe, database, count, seed)
+        texts["other"] = kept or model_written(probe, None, count, seed, progress)
+    probe.decoder.free_copies(torch.bfloat16)
+    return texts
+
+
 def corpus_passages(probe: Probe, documents: Documents, subject: Subject, count: int) -> Passages:
     """Passages with a word that was asked for, one a document: the richest in subject words."""
     pattern, length = word_pattern(subject.asked), probe.passage_tokens * CHARACTERS_PER_TOKEN
@@ -48,7 +84,7 @@ def corpus_passages(probe: Probe, documents: Documents, subject: Subject, count:
     if not passages:
         raise TopicscopeError(
             f"No document of the corpus holds {' or '.join(subject.asked)}. "
-            "Without --corpus, the model writes its own text."
+            "Without a corpus, the model writes its own text."
         )
     return passages[:count]
 
@@ -63,17 +99,29 @@ def model_written(
     for _ in range(count):
         listed = probe.tokens.ids(" ".join(generator.sample(words, len(words)) * length))
         prompts.append((listed[: max(length - len(end), 0)] + end)[:length])
-    tokens = min(WRITTEN_TOKENS, probe.longest - length)
-    with progress("Writing text", count * tokens) as advance:
-        texts = continue_prompts(
-            probe,
-            [probe.tokens.start + each for each in prompts],
-            tokens,
-            seed,
-            advance,
-            is_readable=False,
-        )
-    return Text(MODEL_WRITTEN, [a + b for a, b in zip(prompts, texts, strict=True)], length)
+    shape = count, min(length + WRITTEN_TOKENS, probe.longest)
+    uniforms = np.random.default_rng([seed, length]).random(shape, np.float32)
+    with progress("Writing text", count) as advance:
+
+        def write(part: slice) -> list[list[int]]:
+            written = write_passages(
+                probe.decoder, probe.tokens.start, prompts[part], uniforms[part], temperature=1
+            )
+            advance(len(written))
+            return written.tolist()
+
+        passages = [each for batch in in_batches(write, count, BATCH_PROMPTS) for each in batch]
+    return Text(MODEL_WRITTEN, passages, length)
+
+
+def already_written(probe: Probe, database: Database, count: int, seed: int) -> Text | None:
+    """Plain text that the model wrote for a run of `explain`, if there is enough."""
+    stored = stored_model(database, probe.checkpoint)
+    found = written_passages(database, stored.name, 4 * count, seed) if stored else []
+    plain = [each for each in found if probe.tokens.special.isdisjoint(each)]  # No conversations.
+    passages = [each[: 1 + WRITTEN_TOKENS] for each in plain[:count]]
+    # Each opens with a word that was drawn at random.
+    return Text(MODEL_WRITTEN, passages, prompt_tokens=1) if len(passages) == count else None
 
 
 def _word_start(text: str, earliest: int, latest: int) -> int:

@@ -1,14 +1,18 @@
 """A probe whose one layer of neurons is the features of a sparse autoencoder."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from topicscope.ingest.models.decoder import Decoder
+from topicscope.ingest.models.directions import BLOCK_INPUT, MLP_OUTPUT, MLP_WRITE
+from topicscope.ingest.models.edits import Edit, blocks_of, editing
 from topicscope.ingest.models.features import open_features, report_fit
 from topicscope.ingest.models.forward_pass import ForwardPass
 from topicscope.ingest.models.stored_models import stored_models
@@ -22,10 +26,38 @@ from topicscope.warehouse.tables.models import same_model
 class FeatureProbe(Probe):
     """It shares the loaded model of another probe, and takes turns with it."""
 
+    noun = "feature"
+
     def __init__(self, probe: Probe, source: Any) -> None:
-        vars(self).update(vars(probe), layers=1, _kept={})
+        vars(self).update(vars(probe), _kept={})
+        vars(self).pop("neurons", None)
         self._probe = probe
         self.features = open_features(source, probe.checkpoint)
+        self.layers, self.size = [self.features.hook.layer], len(self.features)
+
+    def editing(self, edit: Edit | None) -> AbstractContextManager[None]:
+        """The model gets what the change decodes to, and keeps all that the features miss.
+
+        Autoencoders are not trained on a passage's first position, so that is left alone.
+        """
+        self.once(_report_fit)
+        (layer, site), decoder = self.features.hook, self.decoder
+        module, scale = blocks_of(decoder.model)[layer], 1.0
+        if site in (MLP_OUTPUT, MLP_WRITE):
+            module, write = decoder.mlp_outputs[layer], decoder.writes[layer]
+            if site == MLP_WRITE:
+                module, scale = write.mlp_norm.module or module, write.scale
+
+        def through_features(edit: Edit, layer: int, hidden: Tensor) -> Tensor:
+            x = scale * hidden.flatten(0, 1)
+            values = self.features.encode(x).unflatten(0, hidden.shape[:2])
+            change = (edit(layer, values) - values).flatten(0, 1)
+            added = self.features.decode_change(x, change).view_as(hidden) / scale
+            first = int(hidden.shape[1] > 1)  # A lone position continues a text that is cached.
+            return hidden + functional.pad(added[:, first:], (0, 0, first, 0)).to(hidden)
+
+        hooked = partial(through_features, edit) if edit else None
+        return editing(decoder.model, hooked, {layer: module}, after=site != BLOCK_INPUT)
 
     @cached_property
     def decoder(self) -> Decoder:

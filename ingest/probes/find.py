@@ -4,9 +4,9 @@ import logging
 from dataclasses import dataclass
 
 import pyarrow as pa
+import torch
 from torch import Tensor
 
-from topicscope.ingest.probes.feature_probe import FeatureProbe
 from topicscope.ingest.probes.probe import Probe
 from topicscope.ingest.probes.requests import read_request
 from topicscope.ingest.probes.settings import FindSettings
@@ -41,10 +41,6 @@ class Ranking:
 
 def find(probe: Probe, database: Database, settings: FindSettings) -> pa.Table:
     """layer, neuron, score, fires, writes, peak, peak_token, promotes and label, best first."""
-    first_layer = 0
-    if settings.directions is not None:
-        probe = FeatureProbe(probe, settings.directions)
-        first_layer = probe.features.hook.layer
     request = read_request(probe, database, settings, settings.words)
     with probe.in_use():
         subject = request.subject(probe)
@@ -52,7 +48,7 @@ def find(probe: Probe, database: Database, settings: FindSettings) -> pa.Table:
         promoted = probe.promoted(found.layers, found.neurons, found.fires.sign())
         notes = [subject.note, *probe.warnings]
     columns = {
-        "layer": first_layer + found.layers.numpy(),
+        "layer": found.layers.numpy(),
         "neuron": found.neurons.numpy(),
         "score": found.scores.numpy(),
         "fires": found.fires.numpy(),
@@ -62,7 +58,7 @@ def find(probe: Probe, database: Database, settings: FindSettings) -> pa.Table:
         "promotes": promoted,
         "label": probe.labels(database, found.layers, found.neurons),
     }
-    return with_details(pa.table(columns), "find", notes, words=subject.words)
+    return with_details(pa.table(columns), "find", notes, words=subject.words, noun=probe.noun)
 
 
 def rank_neurons(probe: Probe, subject: Subject, limit: int) -> Ranking:
@@ -91,7 +87,8 @@ def rank_neurons(probe: Probe, subject: Subject, limit: int) -> Ranking:
     fires, own = fires[layers, neurons], activations[:, layers, neurons]
     positions = (own * fires.sign()).argmax(dim=0)
     peaks = own.gather(0, positions[None])[0]
-    return Ranking(layers, neurons, fires, writes[layers, neurons], peaks, tokens[positions])
+    in_model = torch.tensor(probe.layers)[layers]
+    return Ranking(in_model, neurons, fires, writes[layers, neurons], peaks, tokens[positions])
 
 
 def highest(scores: Tensor, limit: int, above: float) -> tuple[Tensor, Tensor]:

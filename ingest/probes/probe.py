@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from topicscope.ingest.engine.ranges import Range, parse_range
 from topicscope.ingest.models.checkpoints import Checkpoint
 from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import device_lock, pick_device, within_memory
+from topicscope.ingest.models.edits import Edit, attention_outputs, blocks_of, editing
 from topicscope.ingest.models.forward_pass import ForwardPass
 from topicscope.ingest.models.stored_models import open_mined_model, stored_model
 from topicscope.ingest.models.tokens import Passages, tokens_of
@@ -40,13 +42,25 @@ class Baseline(NamedTuple):
     sizes: Tensor
 
 
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Parts of one kind, which can be read and changed while the model runs whole."""
+
+    noun: str
+    layers: list[int]
+    count: int  # In each of those layers. A head spans several of the values that an edit sees.
+    editing: Callable[[Edit | None], AbstractContextManager[None]]
+
+
 class Probe:
     """The first question loads the model. Threads may share a probe, and take turns."""
+
+    noun = "neuron"
 
     def __init__(self, checkpoint: Checkpoint, device: str | None = None) -> None:
         self.checkpoint = checkpoint
         self.device = pick_device(device)
-        self.layers = checkpoint.layers
+        self.layers, self.size = list(range(checkpoint.layers)), checkpoint.mlp_size
         self.tokens = tokens_of(checkpoint)
         self.longest = checkpoint.anatomy.context_length - len(self.tokens.start)
         self.passage_tokens = min(PASSAGE_TOKENS, self.longest)
@@ -78,6 +92,25 @@ class Probe:
     def decoder(self) -> Decoder:
         return Decoder(self.checkpoint, self.device)
 
+    def editing(self, edit: Edit | None) -> AbstractContextManager[None]:
+        """Pass the neurons through `edit` until the block ends."""
+        return editing(self.decoder.model, edit)
+
+    @cached_property
+    def neurons(self) -> Units:
+        return Units(self.noun, self.layers, self.size, self.editing)
+
+    @cached_property
+    def heads(self) -> Units:
+        modules, count = attention_outputs(model := self.decoder.model)
+        return Units("head", list(modules), count, partial(editing, model, modules=modules))
+
+    @cached_property
+    def stream(self) -> Units:
+        """The residual stream, as each block receives it."""
+        blocks = dict(enumerate(blocks_of(model := self.decoder.model)))
+        return Units("stream", list(blocks), 1, partial(editing, model, modules=blocks))
+
     @property
     def warnings(self) -> list[str]:
         """What every answer about this model must say."""
@@ -102,7 +135,7 @@ class Probe:
         return token_ids[is_kept], torch.stack(layers, dim=1)
 
     def _read(self, forward: ForwardPass) -> Iterator[Tensor]:
-        return map(forward.run_block, range(self.layers))
+        return map(forward.run_block, self.layers)
 
     def directions(self, layer: int, neurons: Any = slice(None)) -> Tensor:
         return self.decoder.directions(layer, neurons)
@@ -115,7 +148,7 @@ class Probe:
         tokens = token_weights.nonzero()[:, 0]
         rows = self.decoder.head.unembedding(tokens)
         target = _read_as(self, token_weights[tokens].to(self.device) @ rows)
-        sums = torch.stack([self.directions(layer) @ target for layer in range(self.layers)])
+        sums = torch.stack([self.directions(layer) @ target for layer in self.layers])
         return (sums / self.once(_logit_spreads)).nan_to_num(0, 0, 0).cpu()
 
     def promoted(self, layers: Tensor, neurons: Tensor, signs: Tensor) -> list[list[str]]:
@@ -161,7 +194,7 @@ def ordinary_baseline(probe: Probe) -> Baseline:
 def _logit_spreads(probe: Probe) -> Tensor:
     sample = probe.tokens.used[:: max(len(probe.tokens.used) // SPREAD_TOKENS, 1)]
     covariance = _read_as(probe, probe.decoder.head.unembedding(sample)).T.cov()
-    layers = map(probe.directions, range(probe.layers))
+    layers = map(probe.directions, probe.layers)
     return torch.stack([((rows @ covariance) * rows).sum(dim=1).sqrt() for rows in layers])
 
 

@@ -16,8 +16,7 @@ from topicscope.ingest.probes.subjects import (
     subject_of_words,
     word_pattern,
 )
-from topicscope.ingest.readers.options import ReadOptions
-from topicscope.ingest.readers.sources import open_documents
+from topicscope.ingest.readers.small_inputs import read_texts
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.query import subjects as stored
@@ -89,7 +88,5 @@ def cut_passages(probe: Probe, texts: Sequence[str], count: int, seed: int) -> P
 
 
 def _read_examples(source: Any, seed: int) -> list[str]:
-    """The first batch of documents, which is megabytes of text, in a seeded order."""
-    first = next(open_documents(source, ReadOptions()).batches, None)
-    texts = [] if first is None else first["text"].to_pylist()
+    texts = read_texts(source)
     return random.Random(seed).sample(texts, len(texts))

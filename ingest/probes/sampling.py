@@ -12,7 +12,7 @@ from topicscope.ingest.models.writing import write
 from topicscope.ingest.probes.probe import Probe
 
 BATCH_PROMPTS = 32
-# Readable text is drawn from this many of the likeliest tokens, at this temperature.
+# Text is drawn from this many of the likeliest tokens, at this temperature.
 TOP_TOKENS = 50
 TEMPERATURE = 0.8
 
@@ -24,7 +24,6 @@ def continue_prompts(
     seed: int,
     advance: Advance,
     *,
-    is_readable: bool,
     edit: Edit | None = None,
     may_end: bool = False,
 ) -> list[list[int]]:
@@ -39,13 +38,13 @@ def continue_prompts(
     def choose(step: int, logits: Tensor) -> Tensor:
         scores = logits.cpu()
         scores[:, unused if may_end and step else probe.tokens.unwritable] = -torch.inf
-        if is_readable:
-            lowest = scores.topk(min(TOP_TOKENS, scores.shape[1])).values[:, -1:]
-            scores = scores.masked_fill(scores < lowest, -torch.inf) / TEMPERATURE
+        lowest = scores.topk(min(TOP_TOKENS, scores.shape[1])).values[:, -1:]
+        scores = scores.masked_fill(scores < lowest, -torch.inf) / TEMPERATURE
         advance(len(scores))
         luck = torch.rand(scores.shape, generator=generator).log_().neg_().log_()  # Gumbel's trick
         return (scores - luck).argmax(dim=1)
 
     batches = (prompts[at : at + BATCH_PROMPTS] for at in range(0, len(prompts), BATCH_PROMPTS))
-    texts = [text for batch in batches for text in write(probe.decoder, batch, count, choose, edit)]
+    with probe.editing(edit):
+        texts = [text for batch in batches for text in write(probe.decoder, batch, count, choose)]
     return [list(takewhile(lambda token: token not in special, text.tolist())) for text in texts]

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pyarrow as pa
 import torch
+from scipy import stats
 from torch import Tensor
 
 from topicscope.ingest.engine.progress import progress as terminal_progress
@@ -28,6 +29,7 @@ CALIBRATION_PASSAGES = 6
 CALIBRATION_STEPS = 6
 # Past this loss over plain samples, in nats, text is seldom readable.
 READABLE_LOSS = 1.5
+CHANCE = 0.05  # Of a one-sided Fisher test on the counts of samples that hold a word.
 
 
 def steer(
@@ -38,14 +40,15 @@ def steer(
 ) -> pa.Table:
     """is_steered, sample, text, loss, is_on_subject and is_on_avoided: a row a sample.
 
-    `loss` is the plain model's, on the sample. The details hold the `doses`, by neuron name, and
-    the `prompt` that the texts continue, which is empty where they answer it.
+    `loss` is the plain model's, on the sample. The details hold the `verdict`, the `words` that it
+    counts, the `doses`, by neuron name, and the `prompt` that the texts continue, which is empty
+    where they answer it.
     """
     prompt = read_prompt(probe.checkpoint, settings.prompt, settings.chat)
     if len(prompt.ids) + settings.max_tokens > probe.longest:
         raise TopicscopeError(
             f"The prompt's {len(prompt.ids):,} tokens and {settings.max_tokens:,} more are past "
-            f"the {probe.longest:,} that {probe.checkpoint.name} has room for. Lower --max-tokens."
+            f"the {probe.longest:,} that {probe.checkpoint.name} has room for. Ask for fewer."
         )
     request = read_request(probe, database, settings, settings.toward)
     avoided_words = split_words(settings.away_from)
@@ -70,10 +73,13 @@ def steer(
         }
     )
     subjects = [subject.note for subject in (wanted, avoided) if subject]
-    notes = [prompt.note, *subjects, *_summary(rows), *warnings]
+    verdict = _verdict(rows)
+    notes = [prompt.note, *subjects, verdict, *warnings]
+    words = [word for subject in (wanted, avoided) if subject for word in subject.words]
     shown = "" if prompt.is_chat else settings.prompt.rstrip(" ")
     named = {f"{layer}.{n}": doses[layer, n].item() for layer, n in doses.nonzero().tolist()}
-    return with_details(rows, "steer", notes, prompt=shown, is_chat=prompt.is_chat, doses=named)
+    more = {"prompt": shown, "is_chat": prompt.is_chat, "doses": named, "words": words}
+    return with_details(rows, "steer", notes, **more, verdict=verdict, noun=probe.noun)
 
 
 def calibrate(probe: Probe, subject: Subject | None, sign: int) -> Tensor:
@@ -82,7 +88,7 @@ def calibrate(probe: Probe, subject: Subject | None, sign: int) -> Tensor:
     The share is searched for, since a fixed one is too weak for some subjects and models, and
     garbles others. No neuron is given more than its peak.
     """
-    peaks = torch.zeros(probe.checkpoint.layers, probe.checkpoint.mlp_size)
+    peaks = torch.zeros(probe.checkpoint.layers, probe.size)
     if subject is None:
         return peaks
     found = rank_neurons(probe, subject, STEERED_NEURONS)
@@ -92,7 +98,8 @@ def calibrate(probe: Probe, subject: Subject | None, sign: int) -> Tensor:
     low, high = 0.0, 1.0
     for _ in range(CALIBRATION_STEPS):
         share = (low + high) / 2
-        steered = probe.decoder.predictions(passages, adding(share * peaks))
+        with probe.editing(adding(share * peaks)):
+            steered = probe.decoder.predictions(passages)
         divergence = (steered.exp() * (steered - plain)).sum(dim=1).mean()
         low, high = (share, high) if divergence < DIVERGENCE[sign] else (low, share)
     return (low + high) / 2 * peaks
@@ -103,11 +110,12 @@ def _sample(
 ) -> tuple[list[list[int]], list[float]]:
     """(the plain samples and then the steered, the plain model's mean loss on each)."""
     prompts = [prompt.opening + prompt.ids] * settings.samples
-    options = {"is_readable": True, "may_end": prompt.is_chat}
     count, seed = settings.max_tokens, settings.seed
     with progress("Sampling", 4 * settings.samples * count) as advance:
         plain, steered = (
-            continue_prompts(probe, prompts, count, seed, advance, edit=edit, **options)
+            continue_prompts(
+                probe, prompts, count, seed, advance, edit=edit, may_end=prompt.is_chat
+            )
             for edit in (None, adding(doses))
         )
         losses = []
@@ -124,19 +132,26 @@ def _is_on(subject: Subject | None, texts: list[str]) -> pa.Array:
     )
 
 
-def _summary(rows: pa.Table) -> list[str]:
+def _verdict(rows: pa.Table) -> str:
     half = len(rows) // 2
     plain, steered = rows[:half].to_pydict(), rows[half:].to_pydict()
-    notes = [
-        f"{sum(steered[column])} of {half} steered samples hold a word of the {name}, "
-        f"and {sum(plain[column])} of {half} plain ones."
-        for column, name in (("is_on_subject", "subject"), ("is_on_avoided", "avoided subject"))
-        if not rows[column].null_count
-    ]
+    counts, is_clear = [], []
+    for column, name, side in (
+        ("is_on_subject", "subject", "greater"),
+        ("is_on_avoided", "avoided subject", "less"),
+    ):
+        if not rows[column].null_count:
+            on = sum(steered[column]), sum(plain[column])
+            is_clear.append(stats.fisher_exact([[n, half - n] for n in on], side).pvalue < CHANCE)
+            counts.append(
+                f"{on[0]} of {half} steered samples hold a word of the {name}, "
+                f"against {on[1]} of {half} plain ones"
+            )
     before, after = np.mean(plain["loss"]), np.mean(steered["loss"])
-    notes.append(
-        f"Hardly readable (loss {after:.2f}; plain {before:.2f}). Use less strength."
-        if after - before > READABLE_LOSS
-        else f"Still fluent (loss {after:.2f}; plain {before:.2f})."
+    loss = f"(loss {after:.2f}; plain {before:.2f})"
+    if after - before > READABLE_LOSS:
+        return f"Too strong: the text is hardly readable {loss}; {'; '.join(counts)}."
+    lead = (
+        "It works" if all(is_clear) else "It partly works" if any(is_clear) else "No clear effect"
     )
-    return notes
+    return f"{lead}: {'; '.join(counts)}, and the text is still fluent {loss}."

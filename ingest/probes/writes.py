@@ -98,4 +98,4 @@ def _strongest(layer: int, activations: Tensor, lengths: Tensor, top: int) -> tu
 
 
 def _lengths(probe: Probe) -> list[Tensor]:
-    return [probe.directions(layer).norm(dim=1) for layer in range(probe.layers)]
+    return [probe.directions(layer).norm(dim=1) for layer in probe.layers]

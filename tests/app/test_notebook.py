@@ -22,6 +22,7 @@ def results(tiny_gpt2, tmp_path_factory):
         "ablate": warehouse.ablate(tiny_gpt2, "owl", passages=2),
         "steer": warehouse.steer(tiny_gpt2, TEXT, toward="tax", samples=2, max_tokens=3),
         "contribution": warehouse.trace(tiny_gpt2, TEXT),
+        "heads": warehouse.trace(tiny_gpt2, TEXT, heads=True),
         "write": warehouse.trace(tiny_gpt2, TEXT, by="write"),
     }
 
@@ -48,11 +49,13 @@ def test_a_long_table_is_cut_and_notes_are_shown(results):
     assert "<p>The subject&#x27;s words: owl" in to_html(results["find"])
 
 
-@pytest.mark.parametrize("name", ["contribution", "write"])
+@pytest.mark.parametrize("name", ["contribution", "heads", "write"])
 def test_a_trace_draws_itself_and_its_text_stays_text(results, name):
     rows = results[name]
+    number = rows["head" if name == "heads" else "neuron"][0]
     html = to_html(rows).partition("</style>")[2]
-    assert "color-mix" in html and f"{rows['layer'][0]}.{rows['neuron'][0]}" in html
+    assert "color-mix" in html and f"{rows['layer'][0]}.{number}" in html
+    assert ("image/svg+xml" in html) == (name != "write")
     assert "&lt;" in html and "<b>" not in html and "</s" not in html.replace("</span", "")
     for part in (rows.slice(0, 0), rows.select(["layer"]), rows.replace_schema_metadata()):
         assert "<table>" in to_html(part)

@@ -11,6 +11,7 @@ import transformers
 
 from tests import planting
 from tests.dashboards.conftest import parameters
+from tests.tiny_models import SMALL, save_chat_model
 from topicscope.ingest.models import checkpoints
 from topicscope.warehouse.results import details
 
@@ -48,25 +49,42 @@ def test_ablation_gives_the_commands_figures(visit, explained_once):
     assert all(
         f"{row['loss_change']:+.3f}{row['low']:+.3f}" in page.text for row in expected.to_pylist()
     )
-    assert all(note in page.text for note in details(expected)["notes"])
+    notes = [note for note in details(expected)["notes"] if not note.startswith("Removed")]
+    assert all(note in page.text and "--" not in note for note in notes)
+    removed = map(parameters, page.links("Layer"))
+    assert [f"{each['layer']}.{each['neuron']}" for each in removed] == details(expected)["neurons"]
 
 
 def test_steering_gives_the_commands_samples(visit, explained_once):
     page = visit(explained_once, "search", words="owl", view="steer", prompt=" tax<b>")
     expected = explained_once.steer("tiny", " tax<b>", toward="owl", samples=5)
     assert all(f" tax<b>{text}" in page.text for text in expected["text"].to_pylist())
+    assert details(expected)["verdict"] in page.text
 
 
 def test_trace_explains_the_likeliest_token_or_the_one_that_is_clicked(visit, explained_once):
     page = visit(explained_once, "trace", text=TEXT)
     links = [parameters(link) for link in page.links("<small>") if link.startswith("/trace")]
-    for address, drawn in (({}, page), (links[1], visit(explained_once, "trace", **links[1]))):
-        settings = {"by": "contribution", "next": address.get("next"), "limit": 12}
-        expected = explained_once.trace("tiny", TEXT, **settings)
+    twins = {"text": TEXT, "against": " rain hawk tax", "next": "loan", "versus": "crow"}
+    for address in ({"text": TEXT}, links[1], twins):
+        drawn = visit(explained_once, "trace", **address)
+        expected = explained_once.trace("tiny", **{key: address.get(key) for key in twins})
         assert neurons_of(drawn) == expected.select(["layer", "neuron"]).to_pylist()
         assert f"Why “{expected['next_token'][0].as_py().strip()}”" in drawn.text
         assert f"{expected['measured'][0].as_py():+.2f}" in drawn.text
         assert expected["label"][0].as_py() in drawn.text
+        assert all(note in drawn.text and "--" not in note for note in details(expected)["notes"])
+        assert drawn.markup.count('title="Open neuron') == len(expected)
+    heads = explained_once.trace("tiny", **twins, heads=True).to_pylist()[0]
+    name = f"Layer {heads['layer']}, head {heads['head']}"
+    assert name in visit(explained_once, "trace", **twins, list="heads").text
+
+
+def test_trace_answers_a_question_to_a_chat_model_or_continues_it(visit, counted, tmp_path):
+    save_chat_model(tmp_path / "chat")
+    counted.mine(tmp_path / "chat", "themes", random_pools=0, layers=0, neurons=0, **SMALL)
+    assert "the model answers it" in visit(counted, "trace", text="owl?", against="hawk?").text
+    assert "the model continues it" in visit(counted, "trace", text="owl?", reading="plain").text
 
 
 @pytest.mark.parametrize("hub", ["refuses", "hangs"])

@@ -66,3 +66,9 @@ class Documents:
             "order by md5(document_id || ?), document_id limit ?",
             [self._corpus, *parameters, f":{self._seed}", count],
         )
+
+
+def written_passages(database: Database, model: str, count: int, seed: int) -> list[list[int]]:
+    """The token ids of a seeded sample of the text that a model wrote for a run of `explain`."""
+    parameters = {"model": model, "count": count, "seed": f":{seed}"}
+    return database.column(sql.query("written_passages"), parameters)

@@ -13,6 +13,7 @@ from topicscope.dashboards.components.runs import Run
 from topicscope.dashboards.components.text import heading, marked, sentence
 from topicscope.dashboards.components.topic_lists import explained_link, token_chips
 from topicscope.warehouse.rows import Row
+from topicscope.warehouse.spelling import normalize
 
 GROUP_SIZES = (5, 10, 20, 50, 100)
 STRENGTHS = (0.5, 0.75, 1.0, 1.5, 2.0)
@@ -81,16 +82,21 @@ def draw_steer(run: Run, words: list[str]) -> None:
         ),
         result.about(words=words),
     )
-    samples = [_sample(prompt, row, words) for row in result.rows]
+    said = result.details
+    samples = [_sample(said["prompt"], row, said["words"]) for row in result.rows]
     pairs = zip(samples[:SAMPLES], samples[SAMPLES:], strict=True)
-    show(_notes(result.details["notes"]), grid(["Plain", "Steered"], pairs, ".samples"))
+    show(
+        tag("p.verdict", said["verdict"]),
+        grid(["Plain", "Steered"], pairs, ".samples"),
+        _notes([note for note in said["notes"] if note != said["verdict"]]),
+    )
 
 
 def _sample(prompt: str, row: Row, words: list[str]) -> Html:
     return tag(
         "p" + flag("on", row["is_on_subject"] or row["is_on_avoided"]),
         tag("span.muted", prompt),
-        marked(row["text"], words),
+        marked(row["text"], list(map(normalize, words))),
         " ",
         tag("span.badge", f"{row['loss']:.1f}"),
     )

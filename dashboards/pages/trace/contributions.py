@@ -1,61 +1,115 @@
-"""The neurons that make a text's next token likely."""
+"""The neurons and heads that make a word come next, and their circuit."""
+
+from typing import Any
+
+import streamlit as st
 
 from topicscope.dashboards.components import controls
+from topicscope.dashboards.components.circuit import AGAINST, TOWARD, Drawing
 from topicscope.dashboards.components.downloads import section
-from topicscope.dashboards.components.figures import bar, grid
+from topicscope.dashboards.components.figures import bar, captioned, grid
 from topicscope.dashboards.components.glossary import term
 from topicscope.dashboards.components.markup import Html, flag, show, tag
-from topicscope.dashboards.components.running_model import ask
+from topicscope.dashboards.components.running_model import Answer, ask
 from topicscope.dashboards.components.runs import Run
 from topicscope.dashboards.components.shading import shaded_text
-from topicscope.dashboards.components.text import heading, number, percent, visible_token
-from topicscope.dashboards.components.topic_lists import explained_link, token_chips
+from topicscope.dashboards.components.text import heading, notice, number, percent, visible_token
+from topicscope.dashboards.components.topic_lists import explained_href, explained_link, token_chips
 from topicscope.warehouse.rows import Row
 
-NEURONS = 12
-CHECKED = 5
 CANDIDATES = 6
 # Of a long text, a neuron's row shows this many tokens up to its strongest.
 TOKENS_BEFORE, TOKENS_AFTER = 14, 4
+KINDS = {"neurons": "Neurons", "heads": "Attention heads"}
+READINGS = {"auto": "As it fits", "chat": "Answer it", "plain": "Continue it"}
+CHAT = {"chat": True, "plain": False}
 
 
 def draw_contributions(run: Run, text: str, layers: list[int] | None) -> None:
-    likely = ask(run, "likely_tokens", text=text, count=CANDIDATES).rows
+    chat = CHAT.get(controls.asked("reading") or "")
     with controls.toolbar():
-        show(tag("p.prompt", text), tag("div.buttons", _candidates(likely)))
-        typed = controls.text_box("Or another token", "next", max_chars=100, width=170)
-    sizes = {"top": CHECKED, "limit": NEURONS}
-    found = ask(run, "contributions", text=text, next=typed or None, layers=layers, **sizes)
-    first = found.rows[0]
-    section(
-        heading(
-            f"Why “{_spelled(first['next_token'])}”?",
-            f"It comes next with probability {percent(first['probability'])}. These neurons "
-            f"raise that most, and the first {CHECKED} were checked by holding each still. "
-            "The text is shaded where a neuron acts.",
-        ),
-        found,
+        against = controls.text_box(
+            "Twin text", "against", placeholder="The same text, with what you ask about changed"
+        )
+        word = controls.text_box("Next word", "next", 100, width=150, placeholder="The likeliest")
+        versus = controls.text_box("Rival word", "versus", 100, width=150, placeholder="None")
+        is_of_heads = controls.switch("List", "list", KINDS) == "heads"
+        reading = st.container(width="content")
+    likely = ask(run, "likely_tokens", text=text, count=CANDIDATES, chat=chat)
+    if likely.details["has_chat"]:
+        with reading:
+            controls.switch("The chat model should", "reading", READINGS)
+    with controls.toolbar():
+        show(tag("p.prompt", text), tag("div.buttons", _candidates(likely.rows)))
+    typed = {"next": word, "versus": versus, "against": against}
+    settings = {name: value or None for name, value in typed.items()}
+    found = ask(
+        run, "contributions", text=text, **settings, heads=is_of_heads, layers=layers, chat=chat
     )
-    top = max(abs(value) for row in found.rows for value in row["by_token"])
+    _draw_circuit(run, found, is_of_heads)
+    _draw_rows(run, found, is_of_heads)
+
+
+def _draw_circuit(run: Run, found: Answer, is_of_heads: bool) -> None:
+    from topicscope.ingest.probes.neuronpedia import graph_json
+
+    circuit, verdict = found.details["circuit"], found.details["verdict"]
+    rival = f", and not “{_spelled(circuit['rival'])}”" if circuit["rival"] else ""
+    heads = None
+    if found.details["figures"]["points_to_attention"] and not is_of_heads:
+        heads = [" ", tag("a.stay", "List the heads.", href=controls.here("trace", list="heads"))]
+    section(heading(f"Why “{_spelled(circuit['word'])}”{rival}?"), found)
+    drawing = Drawing(circuit)
+
+    def address(node: Row) -> str | None:
+        is_neuron = node["kind"] == "neuron"
+        return explained_href(run, {**node, "neuron": node["number"]}) if is_neuron else None
+
+    notes = (tag("p", note) for note in found.details["notes"] if note != verdict)
+    show(
+        tag("p.verdict.long", verdict, heads),
+        tag("div.scroll", drawing.html(address)),
+        tag("div.notes", notes),
+    )
+    with controls.toolbar():
+        for name, suffix, mime, data in (
+            ("Save as SVG", "svg", "image/svg+xml", drawing.svg()),
+            ("Save for Neuronpedia", "json", "application/json", graph_json(circuit, verdict)),
+        ):
+            options: dict[str, Any] = {"on_click": "ignore", "icon": ":material/download:"}
+            st.download_button(name, str(data), f"circuit.{suffix}", mime, **options)
+    if not all(address(node) for node in circuit["nodes"] if node["kind"] == "neuron"):
+        notice(f"A neuron opens once it has been explained. {run.how_to_explain()}")
+
+
+def _draw_rows(run: Run, found: Answer, is_of_heads: bool) -> None:
+    top = max((abs(value) for row in found.rows for value in row["by_token"]), default=0)
+    largest = max(map(abs, found.column("contribution")), default=0)
     rows = (
         [
-            explained_link(run, row),
+            captioned(f"Layer {row['layer']}, head {row['head']}", None)
+            if is_of_heads
+            else explained_link(run, row),
             [
-                tag("p", row["label"]) if row["label"] else token_chips(row["promotes"]),
+                tag("p", row["label"]) if row["label"] else token_chips(row.get("promotes", ())),
                 tag("p.where", _where(found.details["tokens"], row, top)),
             ],
-            bar(row["contribution"], first["contribution"], "+.2f"),
-            None if row["measured"] is None else number(row["measured"], "+.2f"),
+            bar(abs(row["contribution"]), largest, ".2f", (TOWARD, AGAINST)[is_against]),
+            "against" if is_against else "for",
+            number(row["measured"], "+.2f"),
         ]
         for row in found.rows
+        for is_against in [row["contribution"] < 0]
     )
     headers = [
-        "Neuron",
-        "Its label, or else what it promotes",
+        "Head" if is_of_heads else "Neuron",
+        "What it reads" if is_of_heads else "Its label, or else what it promotes",
         term("contribution", "Contribution"),
+        "",
         term("measured", "Measured"),
     ]
-    show(grid(headers, rows, ".links.results"))
+    lead = heading("One by one", "The text is shaded where each acts.")
+    show(lead, grid(headers, rows, ".links.results"))
 
 
 def _spelled(token: str) -> str:

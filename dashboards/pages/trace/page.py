@@ -8,28 +8,33 @@ from topicscope.dashboards.components.text import heading, title
 from topicscope.dashboards.pages.trace.contributions import draw_contributions
 from topicscope.dashboards.pages.trace.writes import draw_writes
 
+QUESTION = ("text", "against", "next", "versus")
 EXAMPLES = (
-    "The doctor treated the infection with",
-    "The quarterback threw the ball forty yards for a",
-    "Lava and ash poured from the erupting",
-    "To slow inflation, the central bank raised interest",
+    ("The nurse said that", "The doctor said that", "she", "he"),
+    ("The keys near the door", "The key near the door", "are", "is"),
+    ("The capital of France is", "The capital of Italy is", "Paris", "Rome"),
+    ("The doctor treated the infection with",),
 )
-VIEWS = {"next": "Why the next token", "writes": "What is written at each token"}
+VIEWS = {"next": "Why the next word", "writes": "What is written at each token"}
 
 
 def draw() -> None:
-    title("Trace", "Type the start of a sentence, and see which neurons pick the next token.")
+    title("Trace", "Type the start of a sentence, and see which neurons pick the next word.")
     runs = mining_runs()
     with_mlp = fetch("mlp_runs").column("run")
     runs = {name: run for name, run in runs.items() if name in with_mlp} or runs
     with controls.toolbar():
         text = controls.text_box(
-            "Text", "text", resets=["token", "next"], placeholder="Type a text and press Enter"
+            "Text",
+            "text",
+            resets=["token", *QUESTION[1:]],
+            placeholder="Type a text and press Enter",
         )
         run = choose_run(runs, resets=("layer", "token", "next"), width=250)
         layers = controls.choose_any("Layers", "layer", range(run.layers), width=200)
     if not text:
-        links = (tag("a.button", each, href=controls.here("trace", text=each)) for each in EXAMPLES)
+        asked = (dict(zip(QUESTION, example, strict=False)) for example in EXAMPLES)
+        links = (tag("a.button", q["text"], href=controls.here("trace", **q)) for q in asked)
         show(
             heading("Or try one of these", "The first text loads the model."),
             tag("div.buttons", links),

@@ -308,7 +308,7 @@ def test_features_are_explained_and_found_as_neurons_are(explained, cli, tiny_gp
 
     assert rows.label[59] in " ".join(cli("show", "tiny+sae", "1.59").out.split())
     assert cli("show", "tiny", "1.3").out == own_neuron
-    assert "Only `explain` and `find`" in cli("trace", "tiny+sae", "owl").err
+    assert " --directions " in cli("trace", "tiny+sae", "owl").err
 
     found = explained.find(tiny_gpt2, "owl hawk", directions=folder).to_pandas()
     assert set(found.layer) == {1}

@@ -5,7 +5,9 @@ from scipy import stats
 
 import topicscope
 from tests.ingest.probes.test_find import BIRDS, MONEY, places, planted
+from tests.ingest.probes.test_trace import PAIRS
 from tests.tiny_models import THEMES, themed_documents
+from topicscope.ingest.probes import ablation_texts
 from topicscope.ingest.probes.neuron_groups import random_group, read_neurons
 
 NEURONS = [(0, 3), (2, 10), (2, 39)]
@@ -75,6 +77,44 @@ def test_listed_neurons_need_no_subject_and_one_passage_has_no_interval(warehous
     assert rows["text"].to_pylist() == ["other"] * 2
     rows = warehouse.ablate(plain.folder, neurons=NEURONS, examples=EXAMPLES[:1], passages=2)
     assert rows["low"][0].as_py() is None and "no interval" in str(topicscope.details(rows))
+
+
+def test_the_change_on_pairs_equals_plain_hooks(warehouse, plain):
+    rows = warehouse.ablate(plain.folder, neurons=NAMES, pairs=PAIRS, passages=2)
+    assert rows["text"].to_pylist() == ["pairs", "pairs", "twins", "twins", "other", "other"]
+
+    def leads(column, removed=()):
+        def loss(text):
+            return plain.losses(plain.ids(text), removed)[-1]
+
+        return np.array([loss(f"{p[column]} crow") - loss(f"{p[column]} loan") for p in PAIRS])
+
+    for row, column in zip(rows.to_pylist()[::2], ("text", "against"), strict=False):
+        drops = leads(column) - leads(column, NEURONS)
+        expected = drops.mean(), *stats.ttest_1samp(drops, 0).confidence_interval()
+        assert (row["loss_change"], row["low"], row["high"]) == pytest.approx(expected, abs=1e-4)
+    change = (
+        f"from {leads('text').mean():+.2f} to {leads('text', NEURONS).mean():+.2f} on the prompts"
+    )
+    assert change in " ".join(topicscope.details(rows)["notes"])
+
+
+def test_prompts_that_pick_neurons_do_not_test_them(warehouse, plain):
+    rows = warehouse.ablate(plain.folder, pairs=PAIRS, limit=4, passages=2)
+    picked = warehouse.trace(plain.folder, pairs=PAIRS[::2], limit=4)
+    listed = warehouse.ablate(plain.folder, neurons=picked, pairs=PAIRS[1::2], passages=2)
+    assert rows.to_pylist() == listed.to_pylist()
+
+
+def test_other_text_is_what_explain_wrote_and_early_blocks_run_once(explained, monkeypatch):
+    monkeypatch.setattr(ablation_texts, "write_passages", None)
+    block = explained._probe("tiny", None).decoder.mlp_outputs[1]
+    explained.ablate("tiny", neurons="2.10", passages=4)  # The first question runs more.
+    calls = []
+    with block.register_forward_hook(lambda *_: calls.append(1)):
+        rows = explained.ablate("tiny", neurons="2.10", passages=4)
+    assert rows["source"].to_pylist() == ["model-written"] * 2 and len(calls) == 1
+    assert rows["tokens"][0].as_py() == 4 * ablation_texts.WRITTEN_TOKENS
 
 
 def test_a_random_group_has_other_neurons_of_the_same_layers():

@@ -108,8 +108,8 @@ def test_neurons_have_the_labels_that_show_gives(explained, tiny_gpt2):
 
 def test_the_table_fits_a_terminal_and_names_neurons_as_show_takes_them(explained, cli):
     lines = cli("find", "tiny", "owl", "--limit", "1").out.splitlines()
-    label = explained.show("tiny", lines[1].split()[0])["label"][0].as_py()
-    assert label.startswith(lines[2].strip()) and lines[2] and max(map(len, lines)) <= 120
+    label = explained.show("tiny", lines[2].split()[0])["label"][0].as_py()
+    assert label.startswith(lines[3].strip()) and lines[3] and max(map(len, lines)) <= 120
 
 
 def test_a_subject_that_no_neuron_answers_to_is_said_so(warehouse, plain, caplog):

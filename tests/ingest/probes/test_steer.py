@@ -38,6 +38,7 @@ def test_both_halves_share_a_seed_and_strength_scales_the_dose(warehouse, plain)
     )
     texts = none["text"].to_pylist()
     assert texts[:2] == texts[2:] == once["text"].to_pylist()[:2] and texts[0] != texts[1]
+    assert topicscope.details(none)["verdict"].startswith("No clear effect")
     doses = topicscope.details(once)["doses"]
     assert topicscope.details(twice)["doses"] == {name: 2 * dose for name, dose in doses.items()}
     away = warehouse.steer(plain.folder, PROMPT, away_from="owl", seed=1, **FEW)
@@ -63,6 +64,10 @@ def test_a_neuron_that_fires_below_zero_steers_toward_its_subject_and_away(wareh
     away = warehouse.steer(folder, " owl", away_from=birds, max_tokens=1, samples=20, strength=10)
     assert topicscope.details(toward)["doses"]["1.7"] < 0
     on, avoided = toward["is_on_subject"].to_numpy(), away["is_on_avoided"].to_numpy()
+    assert all(
+        topicscope.details(each)["verdict"].startswith(("It works", "Too strong"))
+        for each in (toward, away)
+    )
     assert on[20:].sum() > on[:20].sum() + 10 and avoided[20:].sum() < avoided[:20].sum() - 10
 
 
