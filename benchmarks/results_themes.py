@@ -1,4 +1,4 @@
-"""The figures of docs/results/themes.md.
+"""The figures of docs/results/own-methods.md.
 
 python -m benchmarks.results_themes DATA WAREHOUSE MODEL
 

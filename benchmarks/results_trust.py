@@ -1,4 +1,4 @@
-"""Print the tables of docs/results/trust.md: four ways to read GPT-2's neurons, and their costs.
+"""Four ways to mine GPT-2's neurons, and their costs, for docs/results/lim-and-lauw.md.
 
 python -m benchmarks.results_trust DATA_FOLDER WAREHOUSE [--workers N]
 

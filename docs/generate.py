@@ -19,12 +19,7 @@ NOTICE = "<!-- Written by `make docs`. Edit the source, not this page. -->"
 
 
 def pages() -> dict[str, str]:
-    parts = {
-        "commands.md": _commands(),
-        "python.md": _python(),
-        "questions.md": _questions(),
-        "sql.md": _sql(),
-    }
+    parts = {"commands.md": _commands(), "python.md": _python(), "sql.md": _sql()}
     return {name: "\n\n".join([NOTICE, *blocks]) + "\n" for name, blocks in parts.items()}
 
 
@@ -77,15 +72,17 @@ def catalog() -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
 def _commands() -> Iterator[str]:
     yield "# Commands"
     yield (
-        "Each takes `-w/--warehouse PATH`, which defaults to `$TOPICSCOPE_WAREHOUSE` and then to\n"
-        "`topicscope.duckdb`. Results go to stdout and progress to stderr. A mistake ends with\n"
-        "one line and a status other than 0. Ranges read `0,3,5-7`. A job that was stopped goes\n"
-        "on when its command is repeated. A flag marked † affects results, so another value makes\n"
-        "another run or corpus."
+        "Every command takes `-w/--warehouse PATH`, which defaults to `$TOPICSCOPE_WAREHOUSE` and\n"
+        "then to `topicscope.duckdb`. Results go to stdout, and progress goes to stderr. After a\n"
+        "mistake, a command prints one line and exits with a status other than 0. Write a range\n"
+        "as `0,3,5-7`. To go on with a job that was stopped, repeat its command. A flag marked †\n"
+        "affects results, so another value makes another run or corpus."
     )
+    yield " · ".join(f"[{name}](#{name.replace(' ', '-')})" for name, _ in commands())
     for name, command in commands():
         text, _, example = inspect.cleandoc(command.help).partition("\n\nExample: ")
-        yield from (f"## {name}", text, f"```sh\n{example}\n```")
+        summary, *details = text.split("\n\n")
+        yield from (f"## {name}", summary, f"```sh\n{example}\n```", *details)
         flags = [flag for flag in command.params if flag.name != "warehouse"]
         declared = getattr(command.callback, "settings", Settings).options()
         identifying = {
@@ -97,12 +94,14 @@ def _commands() -> Iterator[str]:
 
 def _flag(flag: Any, is_parameter: bool) -> list[str]:
     is_option = flag.param_type_name == "option"
-    name = ", ".join(flag.opts) if is_option else flag.metavar or flag.name.upper()
-    has_default = flag.default is not None and flag.default is not False
+    name = ", ".join(flag.opts + flag.secondary_opts) if is_option else flag.metavar
+    name = name or flag.name.upper()
+    has_default = flag.default not in (None, ()) and flag.default is not False
+    default = ", ".join(map(str, flag.default)) if isinstance(flag.default, tuple) else flag.default
     return [
         f"`{name}`" + " †" * is_parameter,
         flag.help,
-        "required" if flag.required else f"`{flag.default}`" * has_default,
+        "required" if flag.required else f"`{default}`" * has_default,
     ]
 
 
@@ -126,13 +125,13 @@ def _python() -> Iterator[str]:
 
 
 def _questions() -> Iterator[str]:
-    yield "# Questions in SQL"
+    yield "## Worked questions"
     yield (
-        "All but two answer after `topicscope demo`, through `topicscope sql`, the\n"
-        "SQL page or any DuckDB client. Where a warehouse has several runs, filter on `run` too."
+        "You can run these after `topicscope demo`, except for the two that need `compare`.\n"
+        "If a warehouse has several runs of a model, filter on `run` too."
     )
     for question, query in sql.examples().items():
-        yield from (f"## {question}", f"```sql\n{query}\n```")
+        yield from (f"### {question}", f"```sql\n{query}\n```")
 
 
 def _sql() -> Iterator[str]:
@@ -143,6 +142,7 @@ def _sql() -> Iterator[str]:
         "the schema `stored`, are private. Layers and neurons count from 0, and ranks from 1."
     )
     yield " ".join(f"[{view['name']}](#{view['name']})" for view in views)
+    yield from _questions()
     for view in views:
         rows = [[f"`{name}`", kind.lower(), comment] for name, kind, comment in view["columns"]]
         yield from (

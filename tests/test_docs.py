@@ -11,6 +11,12 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 COMMANDS = dict(generate.commands())
 
 
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_generated_pages_are_current():
     for name, page in generate.pages().items():
         assert (generate.FOLDER / name).read_text(encoding="utf-8") == page, "run `make docs`"
@@ -37,8 +43,10 @@ def test_a_commands_help_has_an_example_that_parses(name):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere_and_flags_exist(page):
     text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not heading or heading in anchors(target), f"{file}#{heading}"
     for name, command in COMMANDS.items():
         known = {option for flag in command.params for option in (*flag.opts, *flag.secondary_opts)}
         for rest in re.findall(rf"topicscope {name} ([^`\n|]*)", text.replace("\\\n", " ")):

@@ -23,7 +23,8 @@ class JobMethods(Methods):
         """Read documents and count their words and pairs. Returns the new rows of `corpora`.
 
         `sources` is a file, folder, glob or hf:// path, or a list of them; a data frame or an
-        Arrow table; or any iterable of texts, of token lists or of dicts.
+        Arrow table; or any iterable of texts, of token lists or of dicts. A list of strings is
+        taken for paths only if every one is a file or looks like a path.
         """
         from topicscope.ingest.corpora.add_corpus import add_corpus
 

@@ -23,6 +23,7 @@ def coherence(
     """Score topics as `Warehouse.score` does, with no warehouse. Only their words are counted.
 
     Each document is a list of words, or a string that whitespace splits. No word is dropped.
+    There are no counts to tell a grid's rows from its columns, so such topics need `layout`.
     """
     from topicscope.ingest.readers.topic_files import read_topics
     from topicscope.ingest.topic_sets.score_in_memory import score_in_memory

@@ -27,6 +27,10 @@ def attention(style: Format = "table", warehouse: WarehousePath = None, **settin
     Each layer and k gives a topic set, beside three controls: k-means, uniform attention and
     random words. Repeating the command with another -k or --vectors runs no model.
 
+    A new layer takes another pass of the model, which costs about as much for one layer as for all.
+    For V words and L layers, the running sums take 2V^2(L + 1) + 2,048VL bytes: 0.3 GB for BERT by
+    default, and 2.8 GB at 10,000 words. One command takes at most 20 values of k.
+
     Example: topicscope attention distilbert-base-uncased --corpus news -k 30,50
     """
     scores = open_warehouse(warehouse).attention(**settings)
@@ -51,6 +55,9 @@ def word_weights(
 ) -> None:
     """Show the mean attention that each word receives, beside its highest LDA and NMF weight.
 
+    A word's attention is what its pieces receive from all tokens of their sentence, over all heads.
+    A word that a set does not model has no weight there. Nothing is stored.
+
     Example: topicscope word-weights bert-base-uncased "The effects are good." --layer 10
     """
     weights = open_warehouse(warehouse).word_weights(
@@ -66,6 +73,11 @@ def finetune(style: Format = "table", warehouse: WarehousePath = None, **setting
 
     30% of the documents are held out: half choose the epoch, and half measure its accuracy.
     The folder is an ordinary transformers model, which `attention` takes.
+
+    The split is seeded, and ignores any split of the corpus. The folder's finetune.json has the
+    settings, epoch_accuracies, accuracy and test_documents. Another --out with the same settings is
+    the same run. A run from format 5 has no test_documents: the same documents chose the epoch and
+    measured it, so its accuracy reads slightly high.
 
     Example: topicscope finetune distilbert-base-uncased --corpus reviews --out tuned
     """

@@ -32,6 +32,25 @@ def add(
 ) -> None:
     """Read documents, and count the windows that hold each word and pair of words.
 
+    A table's delimiter is the comma, semicolon, tab or bar that is on most lines. Up to three
+    further header rows are skipped, if they have words where other rows have dates and numbers. In
+    a folder, hidden files, READMEs, licences and metadata.csv are passed over. In a chat,
+    placeholders such as `<Media omitted>` are skipped. JSON text in formatted pieces is joined.
+    Spreadsheets, and JSON that is not one value a line, are read whole; other sources are streamed.
+
+    A word is a run of letters in any script, in lower case, with accents composed and ligatures
+    spelled plainly. Hyphens and apostrophes separate words, except an apostrophe between Cyrillic
+    letters. A Korean syllable or Chinese character counts as two letters.
+
+    A kept column holds dates if most of its values do, or if its name has a word such as date,
+    time, year or created. Bare numbers (2024, 20240305, Unix time, a spreadsheet's day) are dates
+    only under such a name. Month names must be English, and a month alone means its first day. An
+    offset such as +02:00 or GMT+8 gives UTC, but a zone's name such as EST is ignored.
+
+    Limits: 50 million characters in a document, 500 million in a file that is read whole, 64 levels
+    of nesting, 1,000,000 words in the vocabulary, 10,000 words in a window (with --window 0,
+    distinct words in a document) and 200 characters in a name.
+
     Example: topicscope corpus add news posts.parquet --text-column body
     """
     added = open_warehouse(warehouse).add_corpus(sources=list(map(Location, sources)), **settings)
@@ -42,6 +61,15 @@ def add(
 @flags_of(ImportSettings)
 def import_(warehouse: WarehousePath = None, **settings: Any) -> None:
     """Load count graphs in the format that Lim and Lauw publish (PreferredAI/topic-metrics).
+
+    The folder holds vocab_count.pkl (each word's occurrences or id) and histogram.csv
+    (length,documents). For window 10 it has 10/single.pkl (each id's windows) and 10/joint/ID.pkl
+    (the windows that it shares with each other id), or else 10_single.pkl and 10/ID.pkl. The
+    pickles are never run: anything but plain containers and numbers is refused.
+
+    The counts are stored as they are. They can differ from those of `corpus add`, since
+    topic-metrics lets unknown words keep their places in a window, and counts an empty document as
+    one window.
 
     Example: topicscope corpus import wikipedia downloads/wiki --window 10 --min-pair-count 100
     """

@@ -40,12 +40,29 @@ def export(
     full: Annotated[
         bool, Option("--full", help="Include the largest relations, and every word and pair.")
     ] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier export.")] = False,
+    overwrite: Annotated[
+        bool,
+        Option(
+            "--overwrite",
+            help="Clear and replace an earlier export. A warehouse that changed since is kept.",
+        ),
+    ] = False,
     warehouse: WarehousePath = None,
 ) -> None:
     """Write the warehouse, or chosen runs, to a folder, with a manifest of how each was made.
 
     A chosen run takes only the text that it needs. The last lines say whose text the export holds.
+
+    manifest.json lists the files, the version of topicscope, each run's settings and status, each
+    model's weights hash, each corpus's settings and, under text, whose text left. Files appear only
+    when all are whole. Scores against wikipedia-starter come with any chosen run, and a run of
+    themes brings the scores and topics of the runs that it maps.
+
+    In Parquet, JSON columns are text, and a relation of over 20 million rows is left out, such as a
+    whole model's pool_tokens, pool_words and neuron_topic_coherence. In a smaller warehouse, a
+    corpus with over 2 million pairs, or whose text is withheld, is cut down to the words of the
+    exported topics and word sets. It then has excerpt in its parameters, and jobs refuse the file.
+    `assign` refuses the sets of a corpus whose text is withheld.
 
     Example: topicscope export results --model gpt2
     """
@@ -72,6 +89,10 @@ def remove(
 ) -> None:
     """Remove runs with all their results, and shrink the file.
 
+    A `verify` run depends on the runs whose topics it tested. Token pools and models go with the
+    last run that uses them. What a job is working on cannot be removed. To give up an unfinished
+    corpus, remove the run that `status` lists for it, such as "corpus add news".
+
     Example: topicscope run remove mine-gpt2-news
     """
     print_rows(open_warehouse(warehouse).remove_run(names, cascade=cascade))
@@ -80,6 +101,8 @@ def remove(
 @commands.command()
 def compact(warehouse: WarehousePath = None) -> None:
     """Shrink the warehouse file to what it holds. Removing does this by itself.
+
+    It needs room for a copy of the file. Readers and writers wait while that is made.
 
     Example: topicscope compact
     """

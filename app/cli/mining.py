@@ -27,6 +27,13 @@ SUMMARY = [
 def mine(warehouse: WarehousePath = None, **settings: Any) -> None:
     """Split a model's neurons into topics. A wider slice extends the same run.
 
+    With --directions, the layer is only a label: --layers, or that of the autoencoder's hook, or
+    else the last. An autoencoder is refused if its files name another model, or a hook outside the
+    residual stream. Only its decoder is read, so no extra is needed.
+
+    Limits: 5,000 tokens in a pool, 64 words in a word set, 100,000 words of the corpus that the
+    model spells (see --max-words), and 10,000,000 directions or random pools.
+
     Example: topicscope mine gpt2 --paths hi-c --layers 10-11
     """
     summary = open_warehouse(warehouse).mine(**settings)

@@ -30,6 +30,9 @@ def sql(
 ) -> None:
     """Run a read-only query.
 
+    CSV and JSON print rows as they come and hold the file until the last, so a pager that waits
+    keeps jobs waiting. Commands that only read give up on a held file after two minutes.
+
     Example: topicscope sql "select words, npmi from neuron_topics order by npmi desc limit 5"
     """
     from topicscope.warehouse.query.console import run_select, stream_select

@@ -30,6 +30,10 @@ def themes(style: Format = "table", warehouse: WarehousePath = None, **settings:
 
     Themes are a topic set, so `rename` names them, and scores and export work on them.
 
+    The broader themes are a second set, NAME-groups. `explain` ends by making the set themes-MODEL,
+    and makes it again when its run is extended. A set that you asked for, or renamed a theme in,
+    stays as it is.
+
     Example: topicscope themes gpt2
     """
     opened = open_warehouse(warehouse)

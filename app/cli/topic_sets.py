@@ -25,6 +25,9 @@ def baseline(style: Format = "table", warehouse: WarehousePath = None, **setting
 
     To sort documents, use kmeans.
 
+    A split named test is not trained on, but its documents get weights. A corpus is embedded once,
+    and the vectors are kept. One command fits at most 200 sets, with 20,000 topics in all.
+
     Example: topicscope baseline kmeans --corpus news -k 20,50 --seeds 3
     """
     sets = open_warehouse(warehouse).baseline(**settings)
@@ -58,6 +61,26 @@ def score(
     **settings: Any,
 ) -> None:
     """Import topics made by any tool, and print their NPMI, c_v, coverage and uniqueness.
+
+    A text file has a topic on each line, or in a block of lines below a heading such as Topic 3.
+    Separate words by commas or tabs if there are phrases. Weights may stand beside the words, as
+    gensim and tomotopy print them. Of several named lists for a topic, as stm prints, the first is
+    read. JSON holds word lists, records or a dict by id.
+
+    A table has a topic a row (topic,words or topic,word_1,word_2), a topic a column (Topic 1,Topic
+    2) or a word a row (topic,word and perhaps weight or rank, or pyLDAvis's topic_info). If the
+    header does not say which, the reading that is clearly more coherent in the corpus wins. If
+    neither is, a grid with no labels is read by rows, and one with labels is refused. Names above
+    columns need capitals, or they are taken for words. A topic with a blank weight keeps the order
+    of its rows.
+
+    Saved models can be gensim's LdaModel or Nmf with the files beside it (50 words a topic),
+    OCTIS's .npz, or BERTopic's folder or topics.json. No code in them is run.
+
+    Topics keep their ids. The id -1, for outliers, is left out of the set's figures, as is a topic
+    with under two known words. Words are lower-cased, and `new york` is known if the corpus has
+    new_york. A set is refused if the corpus has under a tenth of its topics' first 20 words. The
+    same topics can be scored again under their name, with other settings or another corpus.
 
     Example: topicscope score topics.txt --corpus news --name my-lda
     """

@@ -33,6 +33,10 @@ def assign(
 
     A document that is unlike the set's own has one row, with no topic.
 
+    That test needs a corpus with ten or more stored documents, and a copy of one of those always
+    keeps its topic. Records with no text are skipped and counted. A baseline that was fitted in
+    format 5 kept no model, so fit it again to assign new documents.
+
     Example: topicscope assign news-k20-seed0 today.csv --wide --format csv
     """
     located = list(map(Location, sources)) if sources else None
@@ -66,7 +70,15 @@ def report(
 ) -> None:
     """Write a set's topics, with their sizes and short quotations, as one file to hand on.
 
-    It works offline. Contact details are masked, and groups of under five documents left out.
+    It works offline. Each document is counted under its strongest topic, or under No topic. A
+    quotation has about 220 characters and no document id, and near repeats are left out. E-mail
+    addresses, links, runs of seven digits or more and common forms of street address are masked.
+    Names are not.
+
+    Labels and kept columns show their 20 largest groups of five documents or more. A column is left
+    out if its values average under five documents, as ids do, or are contact details. Dates go by
+    the finest period that gives about 50 steps or fewer, of five documents on average, and periods
+    with under five are left out.
 
     Example: topicscope report news-k20-seed0 --out news.html
     """

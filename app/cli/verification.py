@@ -17,7 +17,8 @@ def verify(warehouse: WarehousePath = None, **settings: Any) -> None:
     """Test whether mined MLP neurons move their topics' words on real text.
 
     Fills topic_effects and neuron_contexts, for the topics of every run that mined the model.
-    A wider slice extends the same run.
+    A wider slice extends the same run, and repeating the command covers topics mined since.
+    The weights must be those that were mined.
 
     Example: topicscope verify gpt2 --corpus news --layers 10 --neurons 0-99
     """

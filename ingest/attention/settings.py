@@ -62,6 +62,14 @@ class FinetuneSettings(common.RunSettings):
     ] = 128
     epochs: Annotated[int, Parameter("Passes over the training documents.", 1, 1_000)] = 3
     batch_size: Annotated[int, Parameter("Documents in a step.", 1)] = 16
-    learning_rate: Annotated[float, Parameter("The encoder's peak learning rate.", 0, 1)] = 5e-5
+    learning_rate: Annotated[
+        float,
+        Parameter(
+            "AdamW's peak, after a warm-up over a tenth of the steps. The head gets ten times as "
+            "much.",
+            0,
+            1,
+        ),
+    ] = 5e-5
     precision: Precision = "float32"
     seed: Seed = 0

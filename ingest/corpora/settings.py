@@ -45,14 +45,23 @@ class AddSettings(ReadOptions):
     clean: Annotated[
         str | Sequence[str],
         Parameter(
-            "Strip any of html,urls,email. email is mail headers, quotes and signatures.",
+            "Strip any of html,urls,email. email is mail headers, quotes and signatures: what "
+            "follows a -- line among the last 20, or a rule among the last 8 with an address or "
+            "a second rule below it.",
             flag_type=list[str],
         ),
     ] = ()
     language: Annotated[
         str | None, Parameter("A code such as de or tr, for its stop list and rules of case.")
     ] = None
-    phrases: Annotated[bool, Parameter("Join collocations into words, such as new_york.")] = False
+    phrases: Annotated[
+        bool,
+        Parameter(
+            "Join pairs into words, such as new_york, if they meet 5 times with an NPMI above "
+            "0.5 in a sample of 5 million words and hold no stop word. Their parts are then not "
+            "counted there."
+        ),
+    ] = False
     keep_columns: Annotated[
         str | Sequence[str],
         Parameter(
@@ -80,13 +89,22 @@ class AddSettings(ReadOptions):
     ] = None
     stopwords: Annotated[
         WordList,
-        Parameter("english, none or a file. Default: --language's; none if pretokenized."),
+        Parameter(
+            "english (function words only), none or a file. Default: --language's, from "
+            "stopwordsiso; none if pretokenized."
+        ),
     ] = None
     pretokenized: Annotated[bool, Parameter("Split on whitespace alone.")] = False
     min_pair_count: MinPairCount = 1
     counts_only: Annotated[bool, Parameter("Keep the counts, but not the documents.")] = False
     hold_out: Annotated[
-        float, Parameter("Share of the documents to store apart, as NAME-held-out.", 0, 0.9)
+        float,
+        Parameter(
+            "Share of the documents to store apart, as NAME-held-out, with the same vocabulary. "
+            "Copies of a document stay together.",
+            0,
+            0.9,
+        ),
     ] = 0.0
     seed: Annotated[int, Parameter("Seed of the held-out share.")] = 0
     replace: Replace = False

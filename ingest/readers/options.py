@@ -15,22 +15,40 @@ TEXT_UNITS = ("line", "paragraph", "message", "file")
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(Settings):
     text_column: Annotated[
-        str | None, Parameter("The column of text, by name or number. Default: the likely one.")
+        str | None,
+        Parameter(
+            "The column of text, by name or by number from 1. Default: text, or else the only "
+            "one that holds prose or has a name such as body or review."
+        ),
     ] = None
     label_column: Annotated[
-        str | None, Parameter("The column of class labels, or none. Default: label.")
+        str | None,
+        Parameter("The column of class labels, or none. Default: label, class or category."),
     ] = None
     id_column: Annotated[
-        str | None, Parameter("The column of document ids, or none. Default: id.")
+        str | None,
+        Parameter(
+            "The column of document ids, or none. They must be unique. Default: document_id, id, "
+            "doc_id or a pandas index; if those repeat or are missing, record numbers."
+        ),
     ] = None
     split_column: Annotated[
-        str | None, Parameter("The column of splits, or none. Default: split.")
+        str | None,
+        Parameter(
+            "The column of splits, or none. Default: split or partition, or the names of files "
+            "such as train.csv and test.csv that are given together."
+        ),
     ] = None
     format: Annotated[
         str | None, Parameter("text, csv or json, where a file misleads.", choices=FORMATS)
     ] = None
     encoding: Annotated[
-        str | None, Parameter("Encoding of text files. Default: Unicode or Windows-1252.")
+        str | None,
+        Parameter(
+            "Encoding of text files. Bad bytes then become U+FFFD, with a warning. Default: "
+            "Unicode or Windows-1252, judged by the first megabyte that is not ASCII; damage "
+            "after that is refused."
+        ),
     ] = None
     delimiter: Annotated[
         str | None, Parameter("What separates the cells of a CSV file: a mark, or tab.")

@@ -29,11 +29,19 @@ class BaselineSettings(common.RunSettings):
     seeds: Annotated[
         int, Option("Fit this many times, with seeds from --seed up.", 1, MAX_SETS)
     ] = 1
-    beta: Annotated[bool, Option("Also select the best K topics of all the seeds, greedily.")] = (
-        False
-    )
+    beta: Annotated[
+        bool,
+        Option(
+            "Also select the best K topics of all the seeds, greedily. This replaces an earlier "
+            "selection for that K."
+        ),
+    ] = False
     composites: Annotated[
-        bool, Option("For prodlda and ctm: also select K among the sums of each seed's topics.")
+        bool,
+        Option(
+            "For prodlda and ctm, up to K = 200: also select K among the sums of each seed's "
+            "topics."
+        ),
     ] = False
     max_shared_words: Annotated[
         int, Option("For a selection: words that a topic may share with those already taken.", 0)
@@ -62,7 +70,8 @@ class BaselineSettings(common.RunSettings):
         Option(
             f"Default: {KMEANS_EMBEDDING_MODEL} for kmeans; "
             f"{DEFAULT_EMBEDDING_MODEL} for ctm and bertopic; "
-            f"{MULTILINGUAL_EMBEDDING_MODEL} for a corpus that is not in English."
+            f"{MULTILINGUAL_EMBEDDING_MODEL} for a corpus that is not in English. "
+            "A --language that this one lacks, such as sw, needs a model of your choice."
         ),
     ] = None
 

@@ -1,4 +1,4 @@
-"""docs/documents.md, run as it is written, and the report that it ends with."""
+"""From a CSV file to a report, and what a report may hold."""
 
 import re
 import shlex
@@ -13,7 +13,14 @@ from topicscope.ingest.topic_sets import baseline
 
 pytest_plugins = ["tests.scoring_fixtures"]
 
-PAGE = Path(__file__).parents[3] / "docs/documents.md"
+STEPS = """
+corpus add posts posts.csv --label-column group --clean email --keep-column site --keep-column sent
+baseline kmeans --corpus posts -k 20 --seeds 2 --name posts
+rename posts-k20-seed0 3 "Ice hockey"
+assign posts-k20-seed0 new.csv --top 1
+assign posts-k20-seed0 --wide --format csv > topics.csv
+report posts-k20-seed0 --out posts.html
+"""
 ODD = "</style><script>alert('&amp;')</script><img src=x>"
 HIDDEN = "\u202e\x1b"
 
@@ -33,7 +40,7 @@ class Report(HTMLParser):
         self.text += data
 
 
-def test_the_page_goes_from_a_csv_to_a_report(counted, cli, embedder, tmp_path, monkeypatch):
+def test_a_csv_is_sorted_by_its_themes_and_reported(counted, cli, embedder, tmp_path, monkeypatch):
     tiny = baseline.METHODS["kmeans"]._replace(embedding_model=str(embedder))
     monkeypatch.setitem(baseline.METHODS, "kmeans", tiny)
     monkeypatch.chdir(tmp_path)
@@ -49,17 +56,13 @@ def test_the_page_goes_from_a_csv_to_a_report(counted, cli, embedder, tmp_path, 
     posts[:120].to_csv("posts.csv", index=False)
     posts[120:][["id", "body"]].to_csv("new.csv", index=False)
     printed = {}
-    for language, block in re.findall(r"```(\w*)\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL):
-        if language == "sql":
-            assert len(counted.sql(block)) > 0, block
-            continue
-        for line in block.replace("\\\n", "").splitlines():
-            command, _, target = line.partition(" > ")
-            outcome = cli(*shlex.split(command)[1:])
-            assert outcome.code == 0, outcome.err
-            printed.setdefault(command.split()[1], outcome.out)
-            if target:
-                Path(target).write_text(outcome.out, encoding="utf-8")
+    for line in STEPS.strip().splitlines():
+        command, _, target = line.partition(" > ")
+        outcome = cli(*shlex.split(command))
+        assert outcome.code == 0, outcome.err
+        printed.setdefault(command.split()[0], outcome.out)
+        if target:
+            Path(target).write_text(outcome.out, encoding="utf-8")
     assert "document_stability" in printed["baseline"]
     wide = pd.read_csv("topics.csv").assign(group=posts.group)
     assert wide.filter(regex=r"topic_\d").sum(axis=1).tolist() == pytest.approx([1] * 120)
