@@ -18,7 +18,7 @@ from topicscope.warehouse.locks import BusyError
 log = logging.getLogger("topicscope")
 
 ASSETS = Path(__file__).parent / "assets"
-SCRIPTS = ("links.js", "places.js", "draft.js", "theme.js")
+SCRIPTS = ("links.js", "theme.js")
 
 # By address. Each is drawn by `draw` in pages/ADDRESS/page.py.
 PAGES = {

@@ -1,33 +1,53 @@
 // A plain link would load the whole app again. Streamlit redraws in place when the history
-// changes, so links to our own pages go through the history instead.
-const visit = (address) => {
-  if (address !== location.href) history.pushState({}, "", address);
-  dispatchEvent(new PopStateEvent("popstate"));
-};
-
-document.addEventListener("submit", (event) => {
-  if (!event.target.matches(".ts form")) return;
-  event.preventDefault();
-  visit(`${event.target.action}?${new URLSearchParams(new FormData(event.target))}`);
+// changes, so links to our own pages go through the history. Each entry keeps the reader's place:
+// how far the page and its lists are scrolled, and which folds are open.
+const all = (selector) => [...document.querySelectorAll(selector)];
+const [PAGE, LISTS, FOLDS] = ['[data-testid="stMain"]', ".ts .tall", ".ts details"];
+const currentPlace = () => ({
+  top: all(PAGE)[0].scrollTop,
+  lists: all(LISTS).map((list) => list.scrollTop),
+  folds: all(FOLDS).map((fold) => fold.open),
 });
 
-document.addEventListener("click", (event) => {
+// A page arrives in parts, so its place is held until the reader moves.
+let held = {};
+const hold = () => {
+  if (!held) return;
+  all(FOLDS).forEach((fold, index) => held.folds?.[index] && (fold.open = true));
+  all(LISTS).forEach((list, index) => {
+    const picked = list.querySelector(".picked")?.getBoundingClientRect();
+    const below = picked ? picked.top - list.getBoundingClientRect().top : 0;
+    list.scrollTop = held.lists?.[index] ?? list.scrollTop + below - list.clientHeight / 3;
+  });
+  if (held.top !== undefined) all(PAGE)[0]?.scrollTo(0, held.top);
+};
+new MutationObserver(hold).observe(document.body, { childList: true, subtree: true });
+for (const type of ["wheel", "pointerdown", "keydown"]) {
+  addEventListener(type, () => (held = null), true);
+}
+addEventListener("popstate", (event) => {
+  held = event.state ?? {};
+  hold();
+});
+
+const visit = (address, state) => {
+  if (address !== location.href) history.pushState(state, "", address);
+  dispatchEvent(new PopStateEvent("popstate", { state }));
+};
+
+addEventListener("click", () => history.replaceState(currentPlace(), ""), true);
+addEventListener("click", (event) => {
   const link = event.target.closest?.(".ts a[href]");
   if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  if (link.classList.contains("copy")) {
-    navigator.clipboard.writeText(link.href).then(() => {
-      link.classList.add("done");
-      setTimeout(() => link.classList.remove("done"), 1500);
-    });
-    return;
+  visit(link.href, link.matches(".stay, .lift") ? { lists: currentPlace().lists } : { top: 0 });
+  if (link.matches(".lift")) link.closest(".ts").scrollIntoView({ behavior: "smooth" });
+  if (link.matches(".opens")) {
+    all(".ts .opened")[0]?.scrollIntoView({ behavior: "smooth", block: "nearest" });
   }
-  visit(link.href);
-  if (link.classList.contains("lift")) {
-    link.closest(".ts").scrollIntoView({ behavior: "smooth" });
-  } else if (!link.classList.contains("stay")) {
-    document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
-  } else if (link.classList.contains("opens")) {
-    document.querySelector(".ts .opened")?.scrollIntoView({ behavior: "smooth", block: "nearest" });
-  }
+});
+addEventListener("submit", (event) => {
+  if (!event.target.matches(".ts form")) return;
+  event.preventDefault();
+  visit(`${event.target.action}?${new URLSearchParams(new FormData(event.target))}`, { top: 0 });
 });

@@ -9,11 +9,12 @@ from topicscope.dashboards.components.charts import ablation_chart
 from topicscope.dashboards.components.downloads import section
 from topicscope.dashboards.components.figures import COLOURS, captioned, grid
 from topicscope.dashboards.components.glossary import term
-from topicscope.dashboards.components.markup import Html, href, show, tag
+from topicscope.dashboards.components.markup import Html, show, tag
+from topicscope.dashboards.components.openings import Openings
 from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.running_model import ask
 from topicscope.dashboards.components.runs import Run
-from topicscope.dashboards.components.text import count, heading, number, sentence
+from topicscope.dashboards.components.text import count, heading, notes, number
 from topicscope.dashboards.components.topic_lists import token_chips
 from topicscope.warehouse.rows import Row
 
@@ -42,7 +43,6 @@ def draw_ablation(run: Run, words: Sequence[str], **settings: object) -> None:
         ),
         result,
     )
-    notes = result.details["notes"]
     verdict = result.details["verdict"]
     show(tag("p.verdict", verdict))
     table, picture = st.columns([7, 5], gap="large")
@@ -51,18 +51,15 @@ def draw_ablation(run: Run, words: Sequence[str], **settings: object) -> None:
         show(grid(headers, map(_row, result.rows), ".results"))
     chart = ablation_chart(result.table).properties(height=240).configure_axis(labelLimit=200)
     picture.altair_chart(chart.configure_rule(color="currentColor"), width="stretch")
-    listed = f"Removed: {', '.join(result.details['neurons'])}"
+    names = result.details["neurons"]
+    places = [(int(layer), int(neuron)) for layer, neuron in (name.split(".") for name in names)]
+    openings = Openings(run, places)
     show(
-        tag("div.notes", (tag("p", sentence(n)) for n in notes if n not in (verdict, listed))),
+        notes(result.details["notes"], verdict, f"Removed: {', '.join(names)}"),
         heading("The neurons that were removed"),
-        tag("div.buttons", (_link(run, name) for name in result.details["neurons"])),
+        tag("div.buttons.links", (tag("div.button", openings.link(*place)) for place in places)),
     )
-
-
-def _link(run: Run, name: str) -> Html:
-    layer, neuron = name.split(".")
-    address = href("neuron", run=run.run, layer=layer, neuron=neuron)
-    return tag("a.button", f"Layer {layer}, neuron {neuron}", href=address)
+    openings.say_why_closed()
 
 
 def _row(row: Row) -> list[Html | None]:

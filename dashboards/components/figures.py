@@ -1,6 +1,6 @@
 """Colours, and the chips, bars, cards and tables that use them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from topicscope.dashboards.components.markup import Html, flag, join, tag
@@ -23,9 +23,9 @@ def chips(words: Iterable[str], wanted: Sequence[str] = (), tint: str | None = N
 
 
 def bar(value: float | None, top: float, pattern: str = ".3f", tint: str | None = None) -> Html:
-    """A figure beside a bar that is full at `top`."""
-    share = min(max((value or 0) / top, 0), 1) if top > 0 else 0
-    fill = tag("i", style=f"width:{share:.1%}")
+    """A figure beside a bar that is full at `top`. That of a negative figure grows leftward."""
+    share = min(abs(value or 0) / top, 1) if top > 0 else 0
+    fill = tag("i" + flag("negative", (value or 0) < 0), style=f"width:{share:.1%}")
     figure = tag("b", number(value, pattern))
     return tag("span.bar", figure, tag("span", fill), tint=tint)
 
@@ -51,17 +51,6 @@ def scale(low: str, high: str, caption: Any, tint: str = "var(--accent)") -> Htm
     """The legend of cells that `heat` shades."""
     steps = (tag("i", style=heat(step / 4, tint)) for step in range(5))
     return tag("span.scale", caption, ": ", low, tag("span", steps), high)
-
-
-def tabs(links: Mapping[str, str], picked: str) -> Html:
-    """The views of a page: addresses by caption."""
-    return tag(
-        "nav.tabs",
-        (
-            tag("a.stay" + flag("picked", name == picked), name, href=link)
-            for name, link in links.items()
-        ),
-    )
 
 
 def fold(summary: str, content: Any, is_open: bool = False) -> Html:

@@ -100,11 +100,10 @@ def _steps(page: str, current: Neuron, mined: Result) -> list[Html]:
     kept = current.place | {name: controls.asked(name) for name in KEPT_BY_STEPS}
     if kept["view"] == "ablate":  # Each step would start a minute's work.
         kept["view"] = None
-    links = [
+    return [
         tag("a.button", text, href=href(page, **kept | {"layer": layer, "neuron": neuron}))
         for text, (layer, neuron) in targets.items()
     ]
-    return [*links, tag("a.button.copy", "Copy link", href=controls.here(page))]
 
 
 def _require_mined(neuron: Neuron, mined: Result) -> None:

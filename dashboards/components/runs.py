@@ -39,6 +39,9 @@ class Run:
     def is_explained(self) -> bool:
         return self.kind == "explain" and self.status == "complete"
 
+    def identify_model(self) -> tuple[str, str]:
+        return self.source, self.weights_hash
+
     def command(self, verb: str, *flags: object) -> str:
         return shell(verb, self.source, *flags)
 
@@ -48,6 +51,8 @@ class Run:
         return f"{command} does that{caveat}."
 
     def how_to_explain(self, *flags: object) -> str:
+        if self.kind != "explain":
+            return f"{self.command('explain', *flags)} does that."
         corpus = ["--corpus", self.corpus] if self.parameters.get("corpus") else []
         command = self.command("explain", *corpus, *flags)
         return f"{command} does that, given any settings that the run was made with."
@@ -112,8 +117,8 @@ def choose_run(runs: dict[str, Run], resets: Sequence[str] = (), **settings: Any
 
 def _holders() -> list[str]:
     layers, neurons = (
-        [int(text) for text in st.query_params.get_all(name) if re.fullmatch("[0-9]{1,9}", text)]
+        [int(text) for text in controls.asked_all(name) if re.fullmatch("[0-9]{1,9}", text)]
         for name in ("layer", "neuron")
     )
-    place = {"paths": st.query_params.get_all("path") or None, "layers": layers or None}
+    place = {"paths": controls.asked_all("path") or None, "layers": layers or None}
     return fetch("holders", **place, neuron=next(iter(neurons), None)).column("run")

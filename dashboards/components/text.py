@@ -28,6 +28,11 @@ def notice(text: str, kind: str = "info") -> None:
     show(tag(f"div.notice.{kind}", sentence(text), role="status"))
 
 
+def notes(texts: Sequence[str], *shown_elsewhere: str) -> Html:
+    """What a command prints under its result."""
+    return tag("div.notes", (tag("p", sentence(t)) for t in texts if t not in shown_elsewhere))
+
+
 def marked(text: str, words: Sequence[str]) -> Html:
     pieces = re.split(r"(\w+)", text)
     return join(tag("mark", piece) if normalize(piece) in words else piece for piece in pieces)

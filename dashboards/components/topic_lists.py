@@ -36,16 +36,6 @@ def neuron_link(topic: Row) -> Html:
     return captioned(neuron_name(topic), caption, neuron_href(topic))
 
 
-def explained_href(run: Run, row: Row) -> str | None:
-    """The address of an MLP neuron that a model gave, if it has a label to show."""
-    is_held = run.kind == "explain" and row["label"]
-    return neuron_href({**row, "run": run.run, "path": FIRES}) if is_held else None
-
-
-def explained_link(run: Run, row: Row, caption: object = None) -> Html:
-    return captioned(neuron_name({**row, "path": FIRES}), caption, explained_href(run, row))
-
-
 def token_chips(tokens: Iterable[str], tint: str | None = None) -> Html:
     return chips(dict.fromkeys(visible_token(each.strip(" ") or each) for each in tokens), (), tint)
 

@@ -1,17 +1,14 @@
 """Which themes one model has more of than another, at the depths where both are explained."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
+from topicscope.ingest.themes.sources import shared_layers
 from topicscope.ingest.themes.theme_map import ThemeMap
 from topicscope.solve.comparison import compare_shares
 from topicscope.solve.significance import q_values
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.tables.themes import Source, whole_words
-
-log = logging.getLogger("topicscope")
 
 THIRDS = ("early", "middle", "late")
 SIDES = ("fires", "writes")
@@ -27,7 +24,6 @@ def theme_differences(database: Database, found: ThemeMap) -> pd.DataFrame:
     own, other = _holders(found, a, b), _holders(found, b, a)
     rows = own.merge(other, on=KEYS, suffixes=("_a", "_b"))
     if rows.empty:
-        log.warning("No depth is explained in both models, so only counterparts are given.")
         return rows
     counts = rows[["holders_a", "neurons_a", "holders_b", "neurons_b"]].to_numpy().T
     low, high, p_values = compare_shares(*counts)
@@ -44,12 +40,7 @@ def theme_differences(database: Database, found: ThemeMap) -> pd.DataFrame:
 
 def _holders(found: ThemeMap, source: Source, other: Source) -> pd.DataFrame:
     """By theme, side and depth: how many neurons there are, and how many hold the theme."""
-    layers = _shared_layers(source, other)
-    if layers and len(layers) < len(source.coverage):
-        log.warning(
-            "Shares of %s are over layers %s, since %s is explained only at those depths.",
-            *(source.run.name, ", ".join(map(str, layers)), other.run.name),
-        )
+    layers = shared_layers(source, other)
     depths: dict[str, list[int]] = {"all": layers} if layers else {}
     for layer in layers:
         depths.setdefault(THIRDS[int(3 * (layer + 0.5) / source.model.layers)], []).append(layer)
@@ -62,19 +53,6 @@ def _holders(found: ThemeMap, source: Source, other: Source) -> pd.DataFrame:
         for theme_id, holders in enumerate(np.bincount(held, minlength=found.theme_count))
     ]
     return pd.DataFrame(rows, columns=[*KEYS, "holders", "neurons"])
-
-
-def _shared_layers(source: Source, other: Source) -> list[int]:
-    """The explained layers that overlap an explained layer of the other, as shares of the depth."""
-    own, theirs = source.model.layers, other.model.layers
-    return [
-        layer
-        for layer in source.coverage
-        if any(
-            layer * theirs < (each + 1) * own and each * own < (layer + 1) * theirs
-            for each in other.coverage
-        )
-    ]
 
 
 def _is_spelled_alike(database: Database, found: ThemeMap) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Choosing the runs of `explain` that themes are made from, and saying what they lack."""
 
+import itertools
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -90,6 +91,19 @@ def _read_rightly(sources: list[Source]) -> list[Source]:
     return right
 
 
+def shared_layers(source: Source, other: Source) -> list[int]:
+    """The explained layers that overlap an explained layer of the other, as shares of the depth."""
+    own, theirs = source.model.layers, other.model.layers
+    return [
+        layer
+        for layer in source.coverage
+        if any(
+            layer * theirs < (each + 1) * own and each * own < (layer + 1) * theirs
+            for each in other.coverage
+        )
+    ]
+
+
 def caveats_of(connection: DuckDBPyConnection, sources: Sequence[Source]) -> Iterator[str]:
     """What a reader of these runs' themes must know. The run stores them, for the dashboard."""
     for source in sources:
@@ -98,6 +112,14 @@ def caveats_of(connection: DuckDBPyConnection, sources: Sequence[Source]) -> Ite
             yield (
                 f"Run {source.run.name} covers {source.neuron_count:,} of the {whole:,} neurons of "
                 f"{model.name}, in layers {layers}. Nothing is said of the rest."
+            )
+    if not shared_layers(sources[0], sources[-1]):
+        yield "No depth is explained in both models, so only counterparts are given."
+    for source, other in itertools.permutations(sources, 2):
+        if 0 < len(shared := shared_layers(source, other)) < len(source.coverage):
+            yield (
+                f"Shares of {source.run.name} are over layers {', '.join(map(str, shared))}, since "
+                f"{other.run.name} is explained only at those depths."
             )
     a, b = sources[0].run, sources[-1].run
     if unlike := [said for name, said in POWER.items() if a.parameters[name] != b.parameters[name]]:

@@ -11,7 +11,8 @@ select
     counterparts.other_neuron,
     counterparts.similarity,
     counterparts.is_mutual,
-    other.explained_share as searched_share
+    other.explained_share as searched_share,
+    coalesce(counterparts.similarity >= 0.2, false) as is_alike
 from stored.counterparts
 inner join theme_sources() as own using (run_id, source_run_id)
 inner join theme_sources() as other
@@ -30,3 +31,4 @@ comment on column neuron_counterparts.other_neuron is 'Index of the counterpart 
 comment on column neuron_counterparts.similarity is 'Cosine, from 0 to 1, over their patterns and the words that they fire on, write and suppress most.';
 comment on column neuron_counterparts.is_mutual is 'Whether this neuron is also its counterpart''s counterpart.';
 comment on column neuron_counterparts.searched_share is 'Share of the other model''s neurons that were explained, and so searched. Under 1, a better counterpart may be among the rest.';
+comment on column neuron_counterparts.is_alike is 'Whether the similarity is 0.2 or more. Every neuron has a nearest one, and under that the two share little.';

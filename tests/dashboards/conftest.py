@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from benchmarks.dashboard import draw
-from tests.tiny_encoders import save_encoder
+from tests.tiny_encoders import add_documents, save_encoder, themed_documents
 from tests.tiny_models import SMALL, THEMES, save_decoder
 from topicscope import Warehouse
 from topicscope.dashboards.components import downloads
@@ -55,6 +55,13 @@ class Drawn:
         found = re.findall(r'<a [^>]*?href="([^"]*)"[^>]*>(.*?)</a>', self.markup)
         return [html.unescape(address) for address, label in found if text in label]
 
+    def open(self, tab):
+        return Drawn(self.app.segmented_control(key="control-view").set_value(tab).run())
+
+    def press(self, label):
+        [button] = (each for each in self.app.button if each.label == label)
+        return Drawn(button.click().run())
+
 
 @pytest.fixture
 def visit(monkeypatch):
@@ -72,6 +79,19 @@ def mapped(tmp_path_factory, wired_once):
     shutil.copy(wired_once.path, warehouse.path)
     warehouse.themes("full", name="map")
     warehouse.compare("full", "lacking")
+    return warehouse
+
+
+@pytest.fixture(scope="session")
+def tuned(tmp_path_factory, filled):
+    """The attention runs `before` and `after` fine-tuning. They differ in their words and K too."""
+    folder = tmp_path_factory.mktemp("tuned")
+    warehouse, encoder = Warehouse(folder / "tuned.duckdb"), filled.path.with_name("encoder")
+    add_documents(warehouse, "labelled", themed_documents(30))
+    warehouse.finetune(encoder, "labelled", folder / "tuned", epochs=1, max_tokens=8)
+    both = {"layers": 0, "vectors": "context,position"}
+    warehouse.attention(encoder, "labelled", k="2,3", name="before", **both)
+    warehouse.attention(folder / "tuned", "labelled", k=4, layers=0, vocab_size=30, name="after")
     return warehouse
 
 

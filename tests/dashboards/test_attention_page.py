@@ -7,7 +7,6 @@ import pytest
 from sklearn.decomposition import PCA
 
 from tests.dashboards.conftest import parameters
-from tests.tiny_encoders import add_documents, themed_documents
 
 
 def test_attention_shows_its_controls_and_weighs_a_sentence(visit, filled):
@@ -26,18 +25,24 @@ def test_the_latest_lda_set_is_taken_and_named(visit, copied):
 
 
 @pytest.mark.slow
-def test_plain_is_drawn_against_fine_tuned_even_at_another_k(visit, warehouse, filled, tmp_path):
-    add_documents(warehouse, "labelled", themed_documents(30))
-    encoder, tuned = filled.path.with_name("encoder"), tmp_path / "tuned"
-    warehouse.finetune(encoder, "labelled", tuned, epochs=1, max_tokens=8)
-    warehouse.attention(encoder, "labelled", k=3, layers=0, name="before")
-    warehouse.attention(tuned, "labelled", k=4, layers=0, name="after")
-    page = visit(warehouse, "attention", run="before")
+def test_plain_and_fine_tuned_are_each_drawn_with_their_own_controls(visit, tuned):
+    page = visit(tuned, "attention", run="before", k=3)
     assert page.app.selectbox(key="control-other").value == "after"
     assert "after (fine-tuned), K = 4" in page.text
     chart = page.app.get("vega_lite_chart")[0].proto.SerializeToString()
-    query = "from topic_sets where method = 'attention-context'"
-    assert all(name.encode() in chart for name in warehouse.sql(query)["topic_set"].to_pylist())
+    query = """
+        from topic_set_summary
+        where k > 2 and method in ('attention-context', 'attention-uniform', 'random')
+        order by run desc, method
+    """
+    sets = tuned.sql(query).to_pylist()
+    assert len(sets) == 6 and all(each["topic_set"].encode() in chart for each in sets)
+    for name, own in (("3before", sets[:3]), ("4after (fine-tuned)", sets[3:])):
+        cells = "".join(f"{each['npmi']:.3f}{each['c_v']:.3f}" for each in own)
+        assert f"K = {name}{cells}" in page.text
+
+    page.app.selectbox(key="control-method").set_value("attention-position").run()
+    assert page.app.selectbox(key="control-k").value == 3
 
 
 @pytest.mark.slow

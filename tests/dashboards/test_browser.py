@@ -1,6 +1,7 @@
 """Journeys in headless Chromium, against a real server."""
 
 import csv
+import re
 import signal
 import socket
 import subprocess
@@ -17,9 +18,9 @@ from pyarrow import parquet
 
 from benchmarks import browser
 from tests import planting
-from tests.dashboards.conftest import ODD_NAME, place
+from tests.dashboards.conftest import ODD_NAME, parameters, place
 from tests.tiny_models import SMALL
-from topicscope import Warehouse
+from topicscope import Warehouse, sql
 from topicscope.dashboards.components.markup import href
 from topicscope.dashboards.site import PAGES
 from topicscope.warehouse.database import Database
@@ -57,11 +58,19 @@ def chromium():
         yield opened
 
 
+@pytest.fixture(scope="module")
+def context(chromium, served):
+    """Its tabs share a cache, so that only the first one waits for Streamlit's scripts."""
+    with chromium.new_context(viewport=browser.LAPTOP) as opened:
+        opened.set_default_timeout(browser.PATIENCE_MS)
+        opened.request.get(served[1].url)
+        yield opened
+
+
 @pytest.fixture
-def tab(chromium, url, served):
+def tab(context, url):
     """Fails its test if a page asks anything of another host."""
-    tab = browser.new_tab(chromium)
-    tab.request.get(served[1].url)
+    tab = context.new_page()
     asked = []
     tab.on("request", lambda request: asked.append(request.url))
     tab.on("websocket", lambda opened: asked.append(opened.url))
@@ -69,6 +78,15 @@ def tab(chromium, url, served):
     tab.close()
     remote = [each for each in asked if not each.startswith(("data:", "blob:"))]
     assert {urlsplit(each).netloc for each in remote} == {urlsplit(url).netloc}
+
+
+def open_view(tab, caption):
+    tab.locator(".st-key-control-view").get_by_text(caption, exact=True).click()
+
+
+def open_page(tab, name):
+    tab.get_by_test_id("stTopNavLink").filter(has_text=PAGES[name]).last.click()
+    browser.wait_for_page(tab, name)
 
 
 def download(tab, label):
@@ -79,7 +97,7 @@ def download(tab, label):
 
 def test_from_a_search_to_a_neuron_to_a_download(tab, url, filled):
     best = filled.search("owl hawk", run="tiny-run").to_pylist()[0]
-    tab.goto(url + href("search", run="tiny-run", stop_topics=True))
+    tab.goto(url + href("search", run="tiny-run"))
     tab.get_by_role("textbox", name="Words").fill("owl hawk")
     tab.keyboard.press("Enter")
     tab.evaluate("window.isSameDocument = true")
@@ -111,10 +129,10 @@ def test_from_a_subject_to_a_neuron_to_its_ablation(tab, url, served, explained)
     tab.get_by_role("link", name="Layer 1, MLP neuron 10 ").click()
     expect(tab.locator(".card.picked .chip")).to_have_text(["owl", "hawk", "eagle", "crow"])
     expect(tab.locator(".card.picked")).to_be_in_viewport()
-    tab.get_by_role("link", name="Ablate").click()
+    open_view(tab, "Ablate")
     expect(tab.get_by_role("textbox", name="Subject")).to_have_value("owl hawk eagle crow")
     expect(tab.get_by_role("heading", name="Without 1 neuron")).to_be_visible()
-    expect(tab.locator(".notes")).to_contain_text("1.10")
+    expect(tab.locator(".buttons.links")).to_have_text("Layer 1, MLP neuron 10")
     expect(tab.locator(".results tbody tr")).to_have_count(4)
 
 
@@ -134,43 +152,124 @@ def test_from_the_map_to_a_theme_to_a_neuron(tab, url, served, mapped):
     expect(tab.locator(".card.picked")).to_contain_text(f"Theme: {theme['name']}")
 
 
-def test_links_open_cold_and_each_tab_keeps_its_own_rows(chromium, tab, url, served, topic):
-    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    tab.goto(url + href("neuron", **place(topic)))
-    tab.get_by_role("link", name="Copy link").click()
-    expect(tab.locator(".copy.done")).to_be_attached()
-    colleague = browser.new_tab(chromium)
-    colleague.request.get(served[1].url)
-    colleague.goto(tab.evaluate("navigator.clipboard.readText()"))
+def test_what_is_typed_counts_when_a_tab_is_clicked_without_enter(tab, url, served, explained_once):
+    replace_warehouse(served, explained_once)
+    tab.goto(url + href("search", words="owl"))
+    browser.wait_for_page(tab, "search")
+    words = tab.get_by_role("textbox", name="Words")
+    words.fill("tax")
+    open_view(tab, "Steer")
+    expect(tab.get_by_role("heading", name="Toward tax")).to_be_visible()
+    assert parameters(tab.url).items() >= {"words": "tax", "view": "steer"}.items()
+
+    tab.goto(url + href("neuron", layer=1, neuron=10))
+    browser.wait_for_page(tab, "neuron")
+    number = tab.get_by_role("spinbutton", name="Neuron")
+    number.fill("12")
+    open_view(tab, "All topics")
+    expect(tab.locator(".pools")).to_be_visible()
+    expect(tab.locator("h1")).to_have_text("Layer 1, MLP neuron 12")
+    assert parameters(tab.url).items() >= {"neuron": "12", "view": "topics"}.items()
+
+    browser.wait_for_page(tab, "neuron")
+    number.fill("30")  # A link names its own neuron, and so the box and the address follow it.
     tab.get_by_role("link", name="Next").click()
-    expect(colleague.locator("h1")).to_have_text(f"Layer 2, MLP neuron {topic['neuron']}")
-    expect(tab.locator("h1")).to_have_text(f"Layer 2, MLP neuron {topic['neuron'] + 1}")
-    expect(tab.get_by_role("spinbutton", name="Neuron")).to_have_value(str(topic["neuron"] + 1))
-    colleague.close()
+    expect(tab.locator("h1")).to_have_text(re.compile("neuron (13|31)$"))
+    browser.wait_for_page(tab, "neuron")
+    shown = tab.locator("h1").inner_text().split()[-1]
+    assert number.input_value() == parameters(tab.url)["neuron"] == shown
 
 
-def test_the_console_keeps_a_draft(tab, url):
+def test_the_console_keeps_a_draft_and_never_shows_it_over_other_rows(tab, url):
     draft = "select 'my draft'"
+    question, example = next(iter(sql.examples().items()))
     tab.goto(url + "/sql")
     editor = tab.get_by_role("textbox", name="Query")
     editor.fill(draft)
-    tab.locator("a.item").first.click()
-    expect(editor).not_to_have_value(draft)
-    tab.get_by_role("button", name="Back to your draft").click()
+    editor.press("Control+Enter")
+    expect(tab.locator("h2")).to_have_text("1 row")
+    for name in ("trace", "sql"):
+        open_page(tab, name)
     expect(editor).to_have_value(draft)
+    expect(tab.locator("h2")).to_have_count(0)
+
+    editor.fill(f"{draft}, 2")
+    tab.get_by_role("button", name=question).click()
+    expect(editor).to_have_value(example.strip())
+    expect(tab.locator("h2")).to_contain_text("row")
+    assert parameters(tab.url) == {"query": example.strip()}
+    tab.get_by_role("button", name="Back to your draft").click()
+    expect(editor).to_have_value(f"{draft}, 2")
 
     tab.get_by_role("tab", name="Views and macros").click()
     tab.locator("details.item", has_text="chance_tests").locator("summary").first.click()
     tab.get_by_role("link", name="First rows").click()
     expect(tab.get_by_test_id("stCode")).to_contain_text("from chance_tests")
-    expect(editor).to_have_value(draft)
+    expect(editor).to_have_value(f"{draft}, 2")
 
-    for title, name in (("Trace", "trace"), ("SQL", "sql")):
-        tab.get_by_test_id("stTopNavLink").filter(has_text=title).last.click()
-        browser.wait_for_page(tab, name)
-    expect(editor).to_have_value(draft)
-    tab.get_by_role("button", name="Run").click()
-    expect(tab.locator("h2")).to_have_text("1 row")
+
+def test_a_job_says_that_it_is_stopped_or_queued(context, tab, url, served, explained_once):
+    replace_warehouse(served, explained_once)
+    address = {"view": "ablate", "corpus": "themes", "limit": 5}
+    tab.goto(url + href("search", words="owl", **address))
+    expect(tab.locator(".verdict")).to_be_visible()
+    browser.wait_for_page(tab, "search")
+    # The page's own queries are cached by now, and the job waits for its documents.
+    with served[0]._database.write(), context.new_page() as other:
+        tab.get_by_role("textbox", name="Words").fill("tax")
+        tab.keyboard.press("Enter")
+        running = tab.get_by_text("Running the model")
+        expect(running).to_be_visible()
+        other.goto(url + href("search", words="rain", **address))
+        expect(other.get_by_text("Queued")).to_be_visible()
+        tab.get_by_role("button", name="Stop").click()
+        expect(tab.get_by_text("Stopped before")).to_be_visible()
+        expect(running).to_be_hidden()
+        expect(tab.locator(".verdict")).to_be_hidden()
+    tab.get_by_role("button", name="Run again").click()
+    expect(tab.locator(".verdict")).to_be_visible()
+    expect(tab.locator(".notes")).to_contain_text("tax")
+
+
+def test_a_gated_model_an_unfinished_run_and_a_model_that_is_gone(tab, url, served, explained):
+    planting.make_gated(explained)
+    planting.make_unfinished(explained)
+    planting.edit(explained, "update stored.models set source = ?", [f"{explained.path}-gone"])
+    replace_warehouse(served, explained)
+    tab.goto(url + href("neuron", layer=1, neuron=10, text="owl"))
+    page = tab.get_by_test_id("stMain")
+    for said in ("Fires positive on", "Fires negative on", "unfinished", "tiny cannot be loaded"):
+        expect(page).to_contain_text(said)
+    browser.wait_for_page(tab, "neuron")
+    expect(page).not_to_contain_text("Stopped")
+    open_page(tab, "overview")
+    expect(page).to_contain_text("This run is unfinished")
+
+
+def test_a_plain_encoder_against_a_fine_tuned_one(tab, url, served, tuned):
+    replace_warehouse(served, tuned)
+    tab.goto(url + href("attention", run="before", k=3))
+    browser.wait_for_page(tab, "attention")
+    for control in ("Uniform attention of before", "Uniform attention of after, K = 4"):
+        expect(tab.locator(".legend")).to_contain_text(control)
+    expect(
+        tab.get_by_test_id("stVegaLiteChart").first.locator(".mark-rule.role-mark line")
+    ).to_have_count(4)
+    tab.locator("tr", has_text="after (fine-tuned)").get_by_role("link").click()
+    expect(tab.get_by_role("heading", name="The clusters of layer 0, K = 4")).to_be_attached()
+    assert parameters(tab.url).items() >= {"run": "after", "other": "before"}.items()
+
+
+def test_back_returns_to_the_place_in_a_list(tab, url):
+    tab.goto(url + href("search", run="tiny-run", words="owl hawk", rows=40))
+    browser.wait_for_page(tab, "search")
+    row = tab.locator(".results a.place").nth(30)
+    row.click()
+    browser.wait_for_page(tab, "neuron")
+    expect(tab.locator("h1")).to_be_in_viewport()
+    tab.go_back()
+    browser.wait_for_page(tab, "search")
+    expect(row).to_be_in_viewport()
 
 
 def test_released_addresses_open_and_dark_mode_outlives_a_reload(tab, url, topic):
@@ -182,6 +281,7 @@ def test_released_addresses_open_and_dark_mode_outlives_a_reload(tab, url, topic
     tab.goto(url + href("compare", **place(topic)))
     expect(tab.get_by_text("Topics with a match")).to_be_visible()
     expect(tab.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
+    tab.evaluate("localStorage.clear()")
 
 
 def test_a_list_keeps_its_place_and_a_narrow_window_stays_readable(tab, url):
@@ -193,7 +293,7 @@ def test_a_list_keeps_its_place_and_a_narrow_window_stays_readable(tab, url):
     expect(tab.locator(".tall .picked")).to_be_attached()
     assert tab.locator(".tall").evaluate("list => list.scrollTop") > 0
 
-    tab.goto(url + href("search", run="tiny-run", words="owl hawk", stop_topics=True))
+    tab.goto(url + href("search", run="tiny-run", words="owl hawk"))
     browser.wait_for_page(tab, "search")
     heights = "all => all.map(each => each.getBoundingClientRect().height)"
     assert max(tab.locator(".results tr").evaluate_all(heights)) < 150
@@ -204,9 +304,8 @@ def tour(tab, url):
     """The text of every page, reached through the menu."""
     tab.goto(url)
     texts = {}
-    for name, title in PAGES.items():
-        tab.get_by_test_id("stTopNavLink").filter(has_text=title).last.click()
-        browser.wait_for_page(tab, name)
+    for name in PAGES:
+        open_page(tab, name)
         assert tab.get_by_test_id("stException").count() == 0, name
         texts[name] = tab.get_by_test_id("stMain").inner_text()
     return texts

@@ -33,8 +33,7 @@ def test_the_neuron_page_shows_the_explanation_and_folds_weak_topics(visit, expl
 
     folded = re.findall(r"<summary>(\d+) weak topic", page.markup)
     assert sum(map(int, folded)) == len(row["topics"]) - 1
-    [link] = page.links("All topics")
-    everything = visit(explained, "neuron", **parameters(link))
+    everything = page.open("All topics")
     assert len(everything.links("Topic ")) == len(row["topics"])
     link = page.links("Promotes")[0]
     assert parameters(link)["topic"] == str(topic_id)
@@ -72,21 +71,28 @@ def test_an_unfinished_run_and_a_neuron_that_it_lacks(visit, explained):
 
 def test_a_link_to_a_mined_path_opens_it_with_the_explanation(visit, both_once):
     [row] = both_once.show("tiny", "2.3").to_pylist()
-    [link] = visit(both_once, "neuron", layer=2, neuron=3).links("The paper")
-    assert parameters(link)["run"] == "slice"
+    opened = visit(both_once, "neuron", layer=2, neuron=3).open("The paper's paths")
+    assert opened.app.selectbox(key="control-run").value == "slice"
     text = visit(both_once, "neuron", path="hi-c", layer=2, neuron=3).text
     assert "The link asks" not in text and "carried through every later block" in text
     assert row["label"] in text and "Where it fires most" not in text
 
 
 def test_search_follows_the_command(visit, explained_once):
-    page = visit(explained_once, "search", words="owl port", stop_topics=True)
+    page = visit(explained_once, "search", words="owl port")
     expected = explained_once.search("owl port").to_pylist()
     links = map(parameters, page.links("<b>Layer"))
     assert [(link["layer"], link["neuron"]) for link in links] == [
         (str(row["layer"]), str(row["neuron"])) for row in expected
     ]
     assert expected[0]["label"] in page.text and "Patterns: " in page.text
+
+
+def test_a_search_from_the_paper_s_paths_stays_with_the_model(visit, both_once):
+    page = visit(both_once, "overview", run="slice")
+    assert 'name="run" value="tiny-explained"' in page.markup
+    [link] = visit(both_once, "search", run="slice", words="owl").links("its run tiny-explained")
+    assert parameters(link) == {"run": "tiny-explained", "words": "owl"}
 
 
 def test_the_overview_leads_from_a_layer_to_its_labels(visit, explained_once):

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from benchmarks import dashboard as benchmark
+from tests import planting
 from tests.dashboards.conftest import ODD_NAME, ODD_WORDS, Drawn, parameters, place
-from tests.tiny_models import SMALL, SMALL_FLAGS, add_themed_corpus
-from topicscope import TopicscopeError, Warehouse
+from tests.tiny_models import SMALL, SMALL_FLAGS, THEMES, add_themed_corpus, themed_documents
+from topicscope import TopicscopeError, Warehouse, sql
 from topicscope.cli import main
 from topicscope.dashboards.components import reading
 from topicscope.dashboards.pages.neuron import topic_graph
@@ -54,22 +55,18 @@ def test_the_overview_shows_the_views_figures(visit, filled):
 
 def test_search_agrees_with_the_command_and_obeys_its_filters(visit, filled):
     filters = {"run": "tiny-run", "polarity": "neg"}
-    page = visit(
-        filled, "search", words="Owl, hawk", path="hi-i", layer=1, stop_topics=True, **filters
-    )
+    page = visit(filled, "search", words="Owl, hawk", path="hi-i", layer=1, **filters)
     expected = filled.search("owl hawk", paths="hi-i", layers="1", **filters)["topic_id"]
     found = [int(parameters(link)["topic"]) for link in page.links("<b>Layer")]
     assert found == expected.to_pylist() != []
 
 
-def test_stop_topics_are_hidden_until_asked_for(visit, mined):
-    with mined._database.write() as connection:
-        connection.execute("update stored.topic_marks set is_stop_topic = true")
-    hidden = visit(mined, "search", words="owl")
-    assert not hidden.links("<b>Layer")
-    [count] = mined.sql("select count(*) from topics_holding('tiny-run', ['owl'])")[0].to_pylist()
-    assert f"{count} stop topics are hidden" in hidden.text
-    assert Drawn(hidden.app.toggle[0].set_value(True).run()).links("<b>Layer")
+def test_search_agrees_with_the_command_on_a_run_with_stop_topics(visit, mined):
+    planting.edit(mined, "update stored.topic_marks set is_stop_topic = hash(topic_id) % 2 = 0")
+    expected = mined.search("owl hawk")
+    assert set(expected["is_stop_topic"].to_pylist()) == {True, False}
+    links = visit(mined, "search", words="owl hawk").links("<b>Layer")
+    assert [int(parameters(link)["topic"]) for link in links] == expected["topic_id"].to_pylist()
 
 
 def test_a_misspelt_word_gets_suggestions(visit, filled):
@@ -118,6 +115,14 @@ def test_a_widget_puts_the_whole_place_into_the_address(visit, filled):
     app.number_input(key="control-neuron").set_value(7).run()
     assert set(app.query_params) == {"run", "path", "layer", "neuron"}
     assert "neuron 7" in Drawn(app).text
+
+
+def test_a_widget_changes_the_address_that_was_drawn_and_not_the_one_that_it_is_sent(visit, filled):
+    page = visit(filled, "neuron", run="tiny-run", path="hi-i", layer=1, neuron=2)
+    sent = dict(page.app.query_params)
+    page.app.number_input(key="control-neuron").set_value(7).run()
+    page.app.query_params = sent
+    assert "neuron 7" in page.open("Ablate").text
 
 
 @pytest.mark.parametrize(
@@ -255,7 +260,7 @@ def test_the_console_answers_marks_a_cut_and_explains_bad_sql(visit, filled):
     page = visit(filled, "sql")
     assert "One row per topic solved from a pool" in page.text
     page.app.text_area[0].set_value("from range(5000000)")
-    page = Drawn(page.app.button[0].click().run())
+    page = page.press("Run")
     assert "Cut after 10,000 rows" in page.text
     assert len(page.app.dataframe[0].value) == 10_000
     assert "syntax error" in visit(filled, "sql", query="select from where").text
@@ -275,21 +280,47 @@ def test_a_query_that_failed_runs_again_only_when_asked(visit, filled, monkeypat
     app = visit(filled, "sql", query="from slow").app
     assert "was stopped" in Drawn(app.text_input[0].set_value("npmi").run()).text
     assert len(ran) == 1
-    app.button[0].click().run()
+    Drawn(app).press("Run")
     assert len(ran) == 2
 
 
-@pytest.mark.parametrize(
-    "view", ["pool_words", "neuron_topic_coherence", "neuron_matches", "topic_neurons"]
-)
-def test_the_first_rows_of_a_huge_view_are_filtered(visit, filled, monkeypatch, view):
-    def here(database, query, limits):
+def test_rows_always_stand_under_their_own_query(visit, filled, in_process):
+    question, example = next(iter(sql.examples().items()))
+    page = visit(filled, "sql", query="select 1 as one")
+    assert not page.app.code
+    page = Drawn(page.app.text_area[0].set_value("select 'draft'").run())
+    assert page.app.code[0].value == "select 1 as one"
+    page = page.press(question)
+    assert page.app.text_area[0].value == example.strip() and not page.app.code
+    page = page.press("Back to your draft")
+    assert (page.app.text_area[0].value, page.app.code[0].value) == (
+        "select 'draft'",
+        example.strip(),
+    )
+    assert page.press("Run").app.dataframe[0].value.to_numpy().tolist() == [["draft"]]
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    def run(database, query, limits):
         return Answer(database.table(query), False)
 
-    monkeypatch.setattr(sql_page, "run_sandboxed", here)
-    app = visit(filled, "sql", peek=view).app
-    assert re.search(r"where (run|topic_set)(_a)? = '.+' and ", app.code[0].value)
-    assert len(app.dataframe[0].value)
+    monkeypatch.setattr(sql_page, "run_sandboxed", run)
+
+
+def test_first_rows_are_found_for_every_huge_view_that_has_any(visit, copied, in_process):
+    documents = [
+        {"text": text, "label": str(i % 2), "shop": i % 3, "day": f"2024-0{1 + i % 2}-15"}
+        for i, text in enumerate(themed_documents(30))
+    ]
+    copied.add_corpus("shops", documents, keep_columns=["shop", "day"])
+    copied.score(list(THEMES.values()), "shops", "by-shop")
+    huge = copied.sql("select view_name from duckdb_views() where comment like '%Filter%'")
+    assert len(huge) > 10
+    for view in huge["view_name"].to_pylist():
+        app = visit(copied, "sql", peek=view).app
+        assert re.search(r"where (run|topic_set)(_a)? = '", app.code[0].value), view
+        assert len(app.dataframe[0].value), view
 
 
 def test_downloads_hold_the_rows_on_show_and_name_their_subject(visit, filled, topic, offered):
@@ -302,7 +333,7 @@ def test_downloads_hold_the_rows_on_show_and_name_their_subject(visit, filled, t
     page = visit(filled, "overview", run="tiny-run", path="hi-i", layer=1, rows=7)
     assert len(offered["layer_neurons-tiny-run-hi-i-layer-1-pos"]) == 7
     assert len(page.links("<b>Layer")) == 7 and "The first 7 of " in page.text
-    page = visit(filled, "search", run="tiny-run", words="owl hawk", stop_topics=True)
+    page = visit(filled, "search", run="tiny-run", words="owl hawk")
     assert len(offered["search-tiny-run-owl-hawk"]) == len(page.links("<b>Layer"))
 
 
@@ -325,7 +356,7 @@ def test_an_export_that_takes_no_work_suggests_none_for_itself(visit, mined, tmp
 
 @pytest.mark.parametrize("typed", ['"owl hawk"', "owl?", "owl-hawk", "“owl”"])
 def test_punctuation_does_not_empty_a_search(visit, filled, typed):
-    assert visit(filled, "search", run="tiny-run", words=typed, stop_topics=True).links("<b>Layer")
+    assert visit(filled, "search", run="tiny-run", words=typed).links("<b>Layer")
 
 
 def test_the_sql_on_show_gives_the_rows_on_show(visit, filled, topic, monkeypatch):

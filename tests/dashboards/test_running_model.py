@@ -1,5 +1,6 @@
 """Pages that run the model give what its commands give."""
 
+import re
 import socket
 from functools import partial
 
@@ -51,7 +52,7 @@ def test_ablation_gives_the_commands_figures(visit, explained_once):
     )
     notes = [note for note in details(expected)["notes"] if not note.startswith("Removed")]
     assert all(note in page.text and "--" not in note for note in notes)
-    removed = map(parameters, page.links("Layer"))
+    removed = map(parameters, page.links("<b>Layer"))
     assert [f"{each['layer']}.{each['neuron']}" for each in removed] == details(expected)["neurons"]
 
 
@@ -87,6 +88,16 @@ def test_trace_answers_a_question_to_a_chat_model_or_continues_it(visit, counted
     assert "the model continues it" in visit(counted, "trace", text="owl?", reading="plain").text
 
 
+def test_a_neuron_that_cannot_be_opened_says_why_and_gives_the_command(visit, explained):
+    planting.edit(explained, "delete from stored.pools where layer > 0")
+    page = visit(explained, "search", words="owl", view="find")
+    layers = explained.find("tiny", "owl")["layer"].to_pylist()
+    assert len(neurons_of(page)) == layers.count(0) < len(layers)
+    assert page.text.count("not explained yet") == len(layers) - layers.count(0)
+    missing = ",".join(map(str, sorted(set(layers) - {0})))
+    assert re.search(rf"topicscope explain \S+ --layers {missing} ", page.text)
+
+
 @pytest.mark.parametrize("hub", ["refuses", "hangs"])
 def test_a_hub_that_is_down_costs_only_the_typed_text(visit, explained, monkeypatch, hub):
     planting.edit(explained, "update stored.models set source = 'nobody/tiny', revision = 'a1b2'")
@@ -103,5 +114,5 @@ def test_a_hub_that_is_down_costs_only_the_typed_text(visit, explained, monkeypa
         )
         monkeypatch.setattr(checkpoints, "HUB_TIMEOUT_SECONDS", 0.2)
         text = visit(explained, "neuron", layer=1, neuron=10, text=TEXT).text
-    assert "Could not download model 'nobody/tiny" in text
+    assert "tiny cannot be loaded" in text and "Could not download model 'nobody/tiny" in text
     assert "Contexts" in text and "Patterns" in text

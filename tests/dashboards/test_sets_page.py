@@ -53,6 +53,16 @@ def test_shares_are_drawn_by_label_column_and_time(visit, counted):
     weeks = re.search(r'class="columns">(.*?)</span>', page.markup)[1]
     assert (weeks.count("<i"), weeks.count("title=")) == (35, 3)
     assert "Label NMI1.00" in visit(counted, "sets").text
+    counted.rescore("a", "themes")
+    assert "Label NMI1.00on shops" in visit(counted, "sets", corpus="themes").text
+    assert "documents of shops" in visit(counted, "sets", view="shares", corpus="themes").text
+
+
+def test_lists_lead_with_the_layer_and_k_and_a_negative_npmi_has_a_bar(visit, copied):
+    options = visit(copied, "sets", view="topics").app.selectbox(key="control-set").options
+    assert any(each.startswith("Attention by context · layer 1 · K = 6 · ") for each in options)
+    copied.score([["owl", "tax"]], "themes", "apart")
+    assert re.search(r'<b>-0\.\d+</b><span><i style="width:[1-9]', visit(copied, "sets").markup)
 
 
 def test_the_overlap_leaves_outliers_out_of_the_matrix_too(visit, counted):

@@ -1,7 +1,10 @@
 """The map and Compare, on two tiny models that are wired to fire on known subjects."""
 
+import shutil
+
 import pytest
 
+from tests import planting
 from tests.dashboards.conftest import parameters
 
 
@@ -36,6 +39,13 @@ def test_a_cell_of_a_theme_lists_its_neurons_and_they_lead_back(visit, mapped, b
     assert "asks for theme “999”" in visit(mapped, "overview", run="full", theme=999).text
 
 
+def test_a_theme_of_a_set_that_is_gone_opens_no_other_theme(visit, mapped, birds):
+    for gone in ({"run": "full", "set": "gone"}, {"run": "gone"}):
+        page = visit(mapped, "overview", **gone, theme=birds["theme_id"])
+        assert "“gone”, which is not here" in page.text and "broader one" in page.text
+        assert "The neurons that" not in page.text
+
+
 def test_search_leads_with_themes(visit, mapped, birds):
     page = visit(mapped, "search", run="full", words="owl")
     assert page.text.index(birds["name"]) < page.text.index("Neurons of full")
@@ -65,3 +75,21 @@ def test_compare_leads_from_layers_to_counterparts(visit, mapped):
     assert (other["run"], other["neuron"]) == ("full", str(pair["other_neuron"]))
     text = visit(mapped, "compare", **own).text
     assert f"MLP neuron {pair['other_neuron']}" in text and "The first 3 of " in text
+
+
+def test_compare_gives_the_command_s_warnings_and_calls_no_stranger_a_counterpart(
+    visit, warehouse, wired_once, caplog
+):
+    shutil.copy(wired_once.path, warehouse.path)
+    warehouse.remove_run("full")
+    warehouse.compare("full", "lacking")
+    warnings = [each.getMessage() for each in caplog.records if each.levelname == "WARNING"]
+    assert any("Shares of lacking are over layers 2" in each for each in warnings)
+    neuron = {"run": "slice", "layer": 2, "neuron": 0}
+    for address in ({}, {"view": "layers"}, neuron):
+        text = visit(warehouse, "compare", **address).text
+        assert all(each in text for each in warnings)
+    assert "Its counterpart" in text
+    planting.edit(warehouse, "update stored.counterparts set similarity = 0.06")
+    text = visit(warehouse, "compare", **neuron).text
+    assert "No counterpart" in text and "Its counterpart" not in text and "not alike" in text

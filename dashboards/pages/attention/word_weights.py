@@ -10,7 +10,8 @@ from topicscope.dashboards.components.downloads import section
 from topicscope.dashboards.components.figures import COLOURS, heat
 from topicscope.dashboards.components.glossary import METHODS
 from topicscope.dashboards.components.markup import Html, show, tag
-from topicscope.dashboards.components.reading import Result, database, release
+from topicscope.dashboards.components.reading import Result, database
+from topicscope.dashboards.components.running_model import ask_model
 from topicscope.dashboards.components.runs import Run, shell
 from topicscope.dashboards.components.text import heading, notice, number
 from topicscope.warehouse.rows import Row
@@ -41,13 +42,11 @@ def draw_word_weights(run: Run, layer: int, k: int) -> None:
     if not text.strip():
         top.html(tag("div.ts", head))
         return
-    release()
+    received = _received(run, text, layer)
     names = {
         method: choose_topic_set(database(), method, corpus=run.corpus) for method in ("lda", "nmf")
     }
-    words = add_topic_weights(
-        database(), _received(run.source, run.weights_hash, text, layer), names
-    )
+    words = add_topic_weights(database(), received, names)
     weights = Result("word_weights", words, "", {"run": run.run, "layer": layer, "text": text})
     with top:
         section(head, weights)
@@ -75,15 +74,17 @@ def _strip(weights: Result, columns: list[str]) -> Html:
     return tag("div.strip", tag("div", tag("b", "Word"), labels), words)
 
 
-@st.cache_data(max_entries=50, show_spinner="Reading the sentence")
-def _received(source: str, weights_hash: str, text: str, layer: int) -> pa.Table:
-    from topicscope.ingest.attention.received_attention import received_attention
+def _received(run: Run, text: str, layer: int) -> pa.Table:
+    def answer(encoder: "Encoder", _: object) -> pa.Table:
+        from topicscope.ingest.attention.received_attention import received_attention
 
-    return received_attention(_encoder(source, weights_hash), text, layer)
+        return received_attention(encoder, text, layer)
+
+    return ask_model(run, _encoder, answer, text, layer)
 
 
-@st.cache_resource(max_entries=1, show_spinner="Loading the model")
-def _encoder(source: str, weights_hash: str) -> "Encoder":
+@st.cache_resource(max_entries=1, show_spinner=False, hash_funcs={Run: Run.identify_model})
+def _encoder(run: Run) -> "Encoder":
     from topicscope.ingest.attention.received_attention import load_model
 
-    return load_model(source, weights_hash=weights_hash)
+    return load_model(run.source, weights_hash=run.weights_hash)

@@ -29,15 +29,14 @@ def draw_differences(pair: list[Row], toolbar: DeltaGenerator) -> None:
     topic_set = pair[0]["topic_set"]
     [tested] = fetch("tested_themes", topic_set=topic_set).rows
     if not tested["themes"]:
-        notice("The two runs have explained no like depth, so their themes cannot be compared.")
+        notice("No theme was tested. The other tabs match their layers and neurons.")
         return
     settings = {"topic_set": topic_set, "limit": rows_wanted(SHOWN_THEMES), **filters}
     found = [fetch("theme_differences", run=side["run"], **settings) for side in pair]
     top = max((share for each in found for share in each.column("share")), default=0)
     note = (
         "A share is of the explained neurons at that depth; grey is the other model's. Each theme "
-        "shows where it differs most surely, with a 95% interval. The false-discovery rate is 5%. "
-        "Each run reads its own text, which alone can make a few themes differ in what fires."
+        "shows where it differs most surely, with a 95% interval. The false-discovery rate is 5%."
     )
     if tested["untested"]:
         left_out = count(tested["untested"], "theme")

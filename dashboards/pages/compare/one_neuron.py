@@ -18,7 +18,7 @@ from topicscope.dashboards.components.topic_lists import (
     rows_wanted,
     topic_colour,
 )
-from topicscope.dashboards.pages.compare.counterparts import counterpart_table
+from topicscope.dashboards.pages.compare.counterparts import counterpart_table, draw_caveats
 from topicscope.warehouse.query.findings import support
 from topicscope.warehouse.rows import Row
 
@@ -37,19 +37,23 @@ def draw_neuron(runs: dict[str, Run], sides: list[Row]) -> None:
     with toolbar:
         other = runs[controls.choose("Against", "other", choices, width=250)]
     if other.run in compared:
-        _counterpart(neuron, compared[other.run]["topic_set"])
+        _counterpart(neuron, compared[other.run])
     if other.run in others:
         _matches(neuron, other)
 
 
-def _counterpart(neuron: Neuron, topic_set: str) -> None:
+def _counterpart(neuron: Neuron, comparison: Row) -> None:
+    draw_caveats(comparison)
+    topic_set = comparison["topic_set"]
     found = fetch("counterparts", **neuron.key, topic_set=topic_set, other_layer=None, limit=1)
     if not found.rows:
         notice(f"{neuron.name} has no counterpart in {topic_set}.")
         return
-    section(
-        heading("Its counterpart", "The most similar explained neuron of the other run."), found
-    )
+    if found.rows[0]["is_alike"]:
+        lead = heading("Its counterpart", "The most similar explained neuron of the other run.")
+    else:
+        lead = heading("No counterpart", "Even the nearest neuron of the other run is not like it.")
+    section(lead, found)
     show(counterpart_table(found.rows))
 
 

@@ -5,9 +5,8 @@ import streamlit as st
 from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.ablation import choose_text, draw_ablation
 from topicscope.dashboards.components.description import summary
-from topicscope.dashboards.components.figures import tabs
 from topicscope.dashboards.components.glossary import PATHS
-from topicscope.dashboards.components.markup import href, show, tag
+from topicscope.dashboards.components.markup import show, tag
 from topicscope.dashboards.components.neuron_picker import Neuron, pick_neuron
 from topicscope.dashboards.components.reading import Result, fetch
 from topicscope.dashboards.components.runs import mining_runs
@@ -39,13 +38,14 @@ def draw() -> None:
     is_folded = asked and not asked["is_supported"]
     view = controls.asked_among("view", views, "topics" if is_folded else views[0])
 
-    links = _view_links(neuron, explainer, miner, asked) if is_mlp else {}
     captions = {"explanation": EXPLANATION, "ablate": ABLATE}
     caption = captions.get(view, ALL_TOPICS if is_own else PAPER)
     lead = [neuron.run.model, *([] if is_own else [PATHS.get(neuron.path, neuron.path)])]
     name = tag("div.name", tag("h1", neuron.name), tag("p.lead", " · ".join(lead)))
     head = summary(name, describe(found.rows[0])) if found else name
-    show(head, tabs(links, caption) if links else None)
+    show(head)
+    if is_mlp:
+        controls.tabs(_tabs(neuron, explainer, miner), caption)
     if view == "ablate":
         _ablate(neuron, asked, topics)
     elif found and view == "explanation":
@@ -54,24 +54,20 @@ def draw() -> None:
         draw_topics(neuron, topics, asked, is_explained=found is not None)
 
 
-def _view_links(
-    neuron: Neuron, explainer: str | None, miner: Row | None, topic: Row | None
-) -> dict[str, str]:
+def _tabs(neuron: Neuron, explainer: str | None, miner: Row | None) -> dict[str, Row]:
     """Tabs that lead across runs, since one run explains a neuron and another mines it."""
 
-    def link(run: str, path: str, view: str | None) -> str:
-        place = neuron.place | {"run": run, "path": path}
-        if run == neuron.run.run:
-            place = neuron.place | ({"topic": topic["topic_id"]} if topic else {})
-        return href("neuron", **place, view=view)
+    def changes(run: str, path: str, view: str | None) -> Row:
+        other = {} if run == neuron.run.run else {"run": run, "path": path, "topic": None}
+        return other | {"view": view}
 
-    links = {}
+    tabs = {}
     if explainer:
-        links[EXPLANATION] = link(explainer, FIRES, "explanation")
-        links[ALL_TOPICS] = link(explainer, FIRES, "topics")
+        tabs[EXPLANATION] = changes(explainer, FIRES, "explanation")
+        tabs[ALL_TOPICS] = changes(explainer, FIRES, "topics")
     if miner:
-        links[PAPER] = link(miner["run"], miner["path"], None)
-    return links | {ABLATE: link(neuron.run.run, neuron.path, "ablate")}
+        tabs[PAPER] = changes(miner["run"], miner["path"], None)
+    return tabs | {ABLATE: {"view": "ablate"}}
 
 
 def _ablate(neuron: Neuron, asked: Row | None, topics: Result) -> None:

@@ -4,14 +4,15 @@ import streamlit as st
 
 from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.downloads import section
-from topicscope.dashboards.components.figures import grid, tabs
-from topicscope.dashboards.components.markup import Html, href, join, show, tag
+from topicscope.dashboards.components.figures import grid
+from topicscope.dashboards.components.markup import Html, join, show, tag
 from topicscope.dashboards.components.reading import database, fetch
 from topicscope.dashboards.components.runs import Run, choose_run, list_runs, nothing_mined, shell
 from topicscope.dashboards.components.text import count, heading, notice, sentence, title
 from topicscope.dashboards.pages.overview.explained_layers import draw_explained_layers
 from topicscope.dashboards.pages.overview.paths import draw_paths
 from topicscope.dashboards.pages.overview.theme_map import draw_map
+from topicscope.warehouse.rows import Row
 
 VIEWS = {
     "map": "Map",
@@ -20,7 +21,7 @@ VIEWS = {
     "contents": "In this warehouse",
 }
 DRAWINGS = {"map": draw_map, "layers": draw_explained_layers, "paths": draw_paths}
-PLACE = ("view", "path", "layer", "rows", "set", "group", "theme", "side")
+PLACE = ("view", "path", "layer", "rows", "set", "group", "theme", "side", "polarity", "colour")
 
 
 def draw() -> None:
@@ -36,11 +37,11 @@ def draw() -> None:
     with name:
         title(f"Inside {run.model}", _totals())
     with box:
-        show(_subject_box(run))
+        show(_subject_box(next(each for each in runs.values() if each.model == run.model)))
     views = ["map", "layers"] if run.kind == "explain" else ["paths"]
     is_layer = controls.asked("layer") and not controls.asked("theme")
     view = controls.asked_among("view", [*views, "contents"], views[-1 if is_layer else 0])
-    show(tabs(_view_links(run, runs), VIEWS[view]))
+    controls.tabs(_tabs(run, runs), VIEWS[view])
     if view == "contents":
         _contents()
     elif run.status == "complete":
@@ -52,13 +53,17 @@ def draw() -> None:
         )
 
 
-def _view_links(run: Run, runs: dict[str, Run]) -> dict[str, str]:
+def _tabs(run: Run, runs: dict[str, Run]) -> dict[str, Row]:
     """Tabs that lead across the runs of a model, since one explains it and another mines it."""
     own = [run, *(other for other in runs.values() if other.model == run.model)]
     explainer = next((each for each in own if each.kind == "explain"), None)
     miner = next((each for each in own if each.kind != "explain"), None)
     shown = {"map": explainer, "layers": explainer, "paths": miner, "contents": run}
-    return {VIEWS[view]: href("", run=each.run, view=view) for view, each in shown.items() if each}
+    return {
+        VIEWS[view]: dict.fromkeys(PLACE) | {"run": each.run, "view": view}
+        for view, each in shown.items()
+        if each
+    }
 
 
 def _subject_box(run: Run) -> Html:

@@ -23,7 +23,8 @@ def draw_map(run: Run) -> None:
         notice(f"This run has no map yet. {command} groups its topics into themes.")
         draw_places_to_start(run)
         return
-    source = {"run": run.run, "topic_set": controls.asked_among("set", sets, sets[0])}
+    chosen = controls.asked_among("set", sets, sets[0], resets=("theme", "group", "side", "layer"))
+    source = {"run": run.run, "topic_set": chosen}
     if controls.asked("theme") or controls.asked("group"):
         themes = fetch("run_themes", **source)
         by_id = {theme["theme_id"]: theme for theme in themes.rows}

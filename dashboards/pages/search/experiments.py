@@ -8,10 +8,11 @@ from topicscope.dashboards.components.downloads import section
 from topicscope.dashboards.components.figures import COLOURS, bar, grid
 from topicscope.dashboards.components.glossary import term
 from topicscope.dashboards.components.markup import Html, flag, show, tag
+from topicscope.dashboards.components.openings import Openings
 from topicscope.dashboards.components.running_model import ask
 from topicscope.dashboards.components.runs import Run
-from topicscope.dashboards.components.text import heading, marked, sentence
-from topicscope.dashboards.components.topic_lists import explained_link, token_chips
+from topicscope.dashboards.components.text import heading, marked, notes
+from topicscope.dashboards.components.topic_lists import token_chips
 from topicscope.warehouse.rows import Row
 from topicscope.warehouse.spelling import normalize
 
@@ -38,10 +39,11 @@ def draw_find(run: Run, words: list[str]) -> None:
         ),
         found,
     )
-    tops = {name: max(map(abs, found.column(name))) for name in ("fires", "writes")}
+    openings = Openings(run, ((row["layer"], row["neuron"]) for row in found.rows))
+    tops = {name: max(map(abs, found.column(name)), default=0) for name in ("fires", "writes")}
     rows = (
         [
-            explained_link(run, row),
+            openings.link(row["layer"], row["neuron"]),
             [tag("p", row["label"]), tag("div.promotes", token_chips(row["promotes"]))],
             bar(abs(row["fires"]), tops["fires"], ".1f", COLOURS[1]),
             bar(abs(row["writes"]), tops["writes"], ".1f"),
@@ -54,7 +56,8 @@ def draw_find(run: Run, words: list[str]) -> None:
         tag("abbr", "Fires", title="On the subject, in units of its size on other words."),
         tag("abbr", "Writes", title="The subject's words, in standard deviations of its logits."),
     ]
-    show(_notes(found.details["notes"]), grid(headers, rows, ".links.results"))
+    show(notes(found.details["notes"]), grid(headers, rows, ".links.results"))
+    openings.say_why_closed()
 
 
 def draw_ablate(run: Run, words: list[str]) -> None:
@@ -88,7 +91,7 @@ def draw_steer(run: Run, words: list[str]) -> None:
     show(
         tag("p.verdict", said["verdict"]),
         grid(["Plain", "Steered"], pairs, ".samples"),
-        _notes([note for note in said["notes"] if note != said["verdict"]]),
+        notes(said["notes"], said["verdict"]),
     )
 
 
@@ -100,7 +103,3 @@ def _sample(prompt: str, row: Row, words: list[str]) -> Html:
         " ",
         tag("span.badge", f"{row['loss']:.1f}"),
     )
-
-
-def _notes(notes: list[str]) -> Html:
-    return tag("div.notes", (tag("p", sentence(note)) for note in notes))

@@ -12,7 +12,7 @@ from topicscope.dashboards.components.glossary import POLARITIES, TERMS
 from topicscope.dashboards.components.markup import Html, join, show, tag
 from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.runs import Run
-from topicscope.dashboards.components.text import count, heading
+from topicscope.dashboards.components.text import heading
 from topicscope.dashboards.components.themes import theme_href, theme_sets
 from topicscope.dashboards.components.topic_lists import (
     more_link,
@@ -43,7 +43,7 @@ def draw_matches(run: Run, runs: dict[str, Run], text: str) -> None:
     filters = _choose_filters(run)
     shown = rows_wanted()
     found = search_run(run, text, filters, shown)
-    asides = [_hidden(run, words, filters), _other_models(run, runs, words)]
+    asides = _other_runs(run, runs, words)
     if found.rows:
         with top:
             section(heading(f"Neurons of {run.model}", ORDER, asides), found)
@@ -85,33 +85,27 @@ def _theme_card(theme: Row, words: list[str]) -> Html:
 
 
 def _choose_filters(run: Run) -> Filters:
-    is_set = any(map(controls.asked, ("path", "layer", "polarity", "stop_topics")))
+    is_set = any(map(controls.asked, ("path", "layer", "polarity")))
     with st.expander("Filters", is_set, type="compact"), controls.toolbar():
         mined = fetch("mined_neurons", run=run.run)
         paths = controls.choose_any("Paths", "path", mined.distinct("path"), help=TERMS["path"])
         layers = controls.choose_any("Layers", "layer", sorted(mined.distinct("layer")))
         sides = POLARITIES | ({"pos": "Fires on or promotes"} if run.kind == "explain" else {})
         polarity = controls.switch("Polarity", "polarity", {"both": "Both", **sides})
-        stop_topics = controls.toggle("Stop topics", "stop_topics", help=TERMS["stop topic"])
-    return Filters(paths, layers, None if polarity == "both" else polarity, stop_topics)
+    return Filters(paths, layers, None if polarity == "both" else polarity)
 
 
-def _hidden(run: Run, words: list[str], filters: Filters) -> list[Html | str]:
-    if filters.stop_topics:
-        return []
-    place = {"paths": filters.paths, "layers": filters.layers, "polarity": filters.polarity}
-    [hidden] = fetch("hidden_stop_topics", run=run.run, words=words, **place).column("topics")
-    link = controls.here("search", stop_topics=True)
-    verb = " is hidden. " if hidden == 1 else " are hidden. "
-    return [tag("a.stay", count(hidden, "stop topic"), href=link), verb] if hidden else []
-
-
-def _other_models(run: Run, runs: dict[str, Run], words: list[str]) -> list[Html | str]:
-    preferred = {other.model: other.run for other in reversed(runs.values())}
+def _other_runs(run: Run, runs: dict[str, Run], words: list[str]) -> list[Html | str]:
+    """The best run of each model, if it is not this one and has results. This model comes first."""
+    best = {other.model: other.run for other in reversed(runs.values())}
     links = [
-        tag("a", model, href=controls.here("search", run=name, path=None, layer=None, rows=None))
-        for model, name in preferred.items()
-        if model != run.model and reading.read(search.has_matches, name, words)
+        tag(
+            "a",
+            f"its run {name}" if model == run.model else model,
+            href=controls.here("search", run=name, path=None, layer=None, rows=None),
+        )
+        for model, name in sorted(best.items(), key=lambda item: item[0] != run.model)
+        if name != run.run and reading.read(search.has_matches, name, words)
     ]
     return ["There are results for ", join(links, ", "), ". "] if links else []
 

@@ -26,7 +26,7 @@ def draw() -> None:
         text = controls.text_box(
             "Words",
             "words",
-            resets=["rows", "view"],
+            resets=["rows"],
             placeholder="A subject, such as volcano lava",
             icon=":material/search:",
         )
@@ -39,7 +39,7 @@ def draw() -> None:
         notice(f"Only the first {MAX_WORDS} words are searched for.", "warning")
         words = words[:MAX_WORDS]
         text = " ".join(words)
-    view = controls.choose_view("search", VIEWS)
+    view = controls.choose_view(VIEWS)
     if view in EXPERIMENTS:
         EXPERIMENTS[view](run, words)
     else:

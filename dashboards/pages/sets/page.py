@@ -25,6 +25,7 @@ from topicscope.warehouse.rows import Row
 VIEWS = {"ranking": "Ranking", "topics": "Topics", "shares": "Shares", "overlap": "Overlap"}
 ORDERS = {"npmi": "NPMI", "c_v": "c_v", "uniqueness": "Uniqueness", "label_nmi": "Labels"}
 COHERENCES = ("npmi", "c_v")
+LABELS = ("label_nmi", "label_purity")
 # A column's term in the glossary, its header and its format.
 FIGURES = {
     "c_v": ("c_v", "c_v", ".3f"),
@@ -50,9 +51,9 @@ def draw() -> None:
             f"Then {shell('zstm', 'gpt2', '--corpus', 'NAME')} finds its topics in a model's "
             f"neurons, and {shell('baseline', 'kmeans', '--corpus', 'NAME')} sorts its documents."
         )
+    view = controls.choose_view(VIEWS, resets=["topic"])
     toolbar = controls.toolbar()
     with toolbar:
-        view = controls.switch("View", "view", VIEWS, resets=["topic"])
         corpora = everything.distinct("corpus")
         corpus = controls.choose("Scored on", "corpus", corpora, _own_corpus(everything), width=220)
     controls.pin(corpus=corpus)
@@ -87,9 +88,23 @@ def _choose_set(label: str, name: str, sets: list[Row], is_fit: Callable[[Row], 
     """A drop-down list of sets. Its default is the most coherent one that `is_fit`."""
     by_name = {row["topic_set"]: row for row in sets}
     default = next((row["topic_set"] for row in sets if is_fit(row)), None)
-    chosen = controls.choose(label, name, list(by_name), default, resets=["topic"])
+    chosen = controls.choose(
+        label,
+        name,
+        list(by_name),
+        default,
+        resets=["topic"],
+        # A narrow list cuts off the end, where the names of one run's sets differ.
+        format_func=lambda each: " · ".join([*_facts(by_name[each]), each]),
+    )
     controls.pin(**{name: chosen})
     return by_name[chosen]
+
+
+def _facts(row: Row) -> list[str]:
+    layer = None if row["layer"] is None else f"layer {row['layer']}"
+    method = METHODS.get(row["method"], row["method"])
+    return list(filter(None, [method, row["path"], layer, row["k"] and f"K = {row['k']}"]))
 
 
 def _own_corpus(everything: Result) -> str:
@@ -119,10 +134,13 @@ def _ranking(sets: list[Row], order: str, source: Result) -> None:
             " Sets with under half of their topics scored come last."
             if order in COHERENCES and any(map(_is_barely_scored, sets))
             else None,
+            " A set's labels are those of the corpus that it was made from."
+            if any(map(_has_foreign_labels, sets))
+            else None,
         ),
         replace(source, table=pa.Table.from_pylist(shown, source.table.schema)),
     )
-    top = max(row["npmi"] or 0 for row in sets)
+    top = max(abs(row["npmi"] or 0) for row in sets)
     figures = [name for name in FIGURES if any(row[name] is not None for row in sets)]
     headers = ["", "Set", "Topics", term("NPMI"), *(term(*FIGURES[name][:2]) for name in figures)]
     rows = (
@@ -143,21 +161,31 @@ def _is_barely_scored(row: Row) -> bool:
     return row["scored_topics"] < row["topics"] / 2
 
 
+def _has_foreign_labels(row: Row) -> bool:
+    return row["source_corpus"] != row["corpus"] and row["label_nmi"] is not None
+
+
 def _rank(row: Row, order: str) -> tuple[bool, bool, float]:
-    return row[order] is None, order in COHERENCES and _is_barely_scored(row), -(row[order] or 0)
+    is_apart = order in LABELS and _has_foreign_labels(row)
+    is_doubtful = order in COHERENCES and _is_barely_scored(row)
+    return row[order] is None, is_apart or is_doubtful, -(row[order] or 0)
 
 
 def _ranked_row(place: int, row: Row, top: float, tint: str, figures: list[str]) -> list[object]:
-    layer = None if row["layer"] is None else f"layer {row['layer']}"
+    def figure(name: str) -> Html:
+        is_foreign = name in LABELS and _has_foreign_labels(row)
+        where = tag("p.aside", f"on {row['source_corpus']}") if is_foreign else None
+        return _named(FIGURES[name][1], [number(row[name], FIGURES[name][2]), where])
+
     caveat = "did not converge" if row["converged"] is False else None
     foreign = f"from {row['source_corpus']}" if row["source_corpus"] != row["corpus"] else None
-    facts = [METHODS.get(row["method"], row["method"]), row["path"], layer, foreign, caveat]
+    facts = filter(None, [*_facts(row), foreign, caveat])
     return [
         tag("span.muted", place),
-        captioned(" · ".join(filter(None, facts)), row["topic_set"], set_href(row), ".wraps"),
+        captioned(" · ".join(facts), row["topic_set"], set_href(row), ".wraps"),
         _named("Topics", scored_note(row) or row["topics"]),
         _named("NPMI", bar(row["npmi"], top, tint=tint)),
-        *(_named(FIGURES[name][1], number(row[name], FIGURES[name][2])) for name in figures),
+        *map(figure, figures),
     ]
 
 

@@ -34,6 +34,8 @@ def draw_shares(topic_set: Row) -> None:
         )
     elif len(topics) > MAX_TOPICS:
         notice(f"Only the {MAX_TOPICS} largest of {len(topics):,} topics are drawn.", "warning")
+    if topic_set["corpus"] != topic_set["source_corpus"]:
+        notice(f"Shares are of the documents of {keys['corpus']}, which the set was made from.")
     for result, parts in ((groups, by_group), (times, over_time)):
         for place, (heading, table) in enumerate(parts):
             if place:

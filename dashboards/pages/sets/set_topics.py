@@ -40,7 +40,7 @@ def draw_topics(topic_set: Row) -> None:
         )
         rows = (_topic_row(row, row is picked) for row in topics.rows)
         show(grid(["Id", "Topic", "Documents", term("NPMI")], rows, ".links.tall"))
-        _unsorted(topics.rows)
+        _unsorted(topics.rows, topic_set["source_corpus"])
     with words:
         _word_weights(topic_set, picked)
     with documents:
@@ -56,9 +56,9 @@ def scored_note(topic_set: Row, lead: str = "") -> str | None:
     return f"{lead}{scored:,} of {topics:,} scored" if scored < topics else None
 
 
-def _unsorted(topics: list[Row]) -> None:
+def _unsorted(topics: list[Row], corpus: str) -> None:
     total = topics[0]["corpus_documents"]
-    note = "A document counts under its strongest topic."
+    note = f"A document of {corpus} counts under its strongest topic."
     if total and (unsorted := total - sum(topic["documents"] or 0 for topic in topics)):
         note += f" No topic: {unsorted:,} of {count(total, 'document')}."
     show(tag("p.muted", note))
@@ -124,7 +124,7 @@ def _neurons(topic_set: Row, topic: Row) -> None:
     run = choose_run(runs, width=290, label_visibility="collapsed").run
     words = topic["words"][:10]
     no_filters = dict.fromkeys(("paths", "layers", "polarity"))
-    found = fetch("search", run=run, words=words, stop_topics=False, limit=6, **no_filters)
+    found = fetch("search", run=run, words=words, stop_topics=True, limit=6, **no_filters)
     origin = None
     if topic["source_run"] in runs:
         link = neuron_href(

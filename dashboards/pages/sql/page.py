@@ -7,17 +7,18 @@ import streamlit as st
 from topicscope import sql
 from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.downloads import download_buttons
-from topicscope.dashboards.components.markup import Html, href, show, tag
+from topicscope.dashboards.components.markup import Html, show, tag
 from topicscope.dashboards.components.reading import (
     database,
     fetch,
     file_stem,
-    literal,
     release,
     warehouse_version,
 )
+from topicscope.dashboards.components.running_model import running
 from topicscope.dashboards.components.runs import shell
 from topicscope.dashboards.components.text import count, heading, notice, title
+from topicscope.dashboards.pages.sql.first_rows import first_rows
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.query.sandbox import Answer, Limits, run_sandboxed
 from topicscope.warehouse.rows import Row
@@ -35,38 +36,18 @@ def draw() -> None:
     console, reference = st.columns([5, 3], gap="large")
     with reference:
         examples, schema = st.tabs(["Examples", "Views and macros"])
-        with examples:
-            links = (
-                tag("a.item", question, href=href("sql", query=query.strip()))
-                for question, query in sql.examples().items()
-            )
-            show(tag("div.reference", links))
+        with examples, st.container(height=290, border=False, gap=None, key="examples"):
+            for question, query in sql.examples().items():
+                st.button(question, type="tertiary", on_click=_run_query, args=[query.strip()])
         with schema:
             _browse(relations)
     with console:
         query = _editor()
     views = {relation["name"]: relation for relation in relations if relation["kind"] == "view"}
     if name := controls.asked_among("peek", list(views), None):
-        query = _first_rows(views[name])
-        st.code(query, language="sql")
-    if query.strip():
-        _answer(query)
-
-
-def _first_rows(view: Row) -> str:
-    """A view that asks for a filter would be computed whole before its first row, so gets one."""
-    tests = []
-    if "Filter" in (view["comment"] or ""):
-        columns = {field["name"].removesuffix("_a"): field["name"] for field in view["fields"]}
-        keys = ("topic_set", "topic_id") if "topic_set" in columns else ("run", "layer", "neuron")
-        tests = [
-            f"{columns[key]} = {literal(sample[key])}"
-            for sample in fetch("sample_places").rows
-            for key in keys
-            if key in columns
-        ]
-    where = f"where {' and '.join(tests)}\n" if tests else ""
-    return f"select *\nfrom {view['name']}\n{where}limit 20"
+        _answer(first_rows(views[name]))
+    elif query:
+        _answer([query])
 
 
 @st.fragment
@@ -106,38 +87,48 @@ def _describe(relation: Row) -> Html:
 
 
 def _editor() -> str:
-    query = controls.asked("query") or ""
-    # A draft outlives reruns, and gives way when a link brings another query.
-    # A new editor is empty already. Told so, it could wipe the draft that the tab has put back.
-    linked = st.session_state.get("linked-query") if "draft" in st.session_state else ""
-    st.session_state["linked-query"] = query
-    if query != linked:
-        st.session_state["draft"] = query
-    with st.form("console", border=False):
-        st.text_area(
-            "Query",
-            key="draft",
-            height=280,
-            placeholder="Type one SELECT and press Ctrl+Enter, or pick an example.",
-            label_visibility="collapsed",
-        )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.form_submit_button("Run", type="primary", on_click=_submit)
-            show(tag("button.button.restore", "Back to your draft", type="button"))
+    """The query that the address names. The editor takes it when it is new, or else the draft."""
+    state, query = st.session_state, (controls.asked("query") or "").strip()
+    draft = state.get("draft", "")
+    if "editor" not in state or query != state["last-query"]:
+        state["editor"] = query or draft
+    state["last-query"] = query
+    typed = st.text_area(
+        "Query",
+        key="editor",
+        height=280,
+        placeholder="Type one SELECT and press Ctrl+Enter, or pick an example.",
+        label_visibility="collapsed",
+        on_change=lambda: state.update(draft=state["editor"]),
+    )
+    with st.container(horizontal=True):
+        st.button("Run", type="primary", shortcut="Ctrl+Enter", on_click=_run_query)
+        if draft.strip() not in ("", typed.strip()):
+            st.button("Back to your draft", on_click=lambda: state.update(editor=state["draft"]))
     return query
 
 
-def _submit() -> None:
-    st.session_state.pop("console-outcome", None)
-    controls.go({"query": st.session_state["draft"], "peek": None})
+def _run_query(example: str | None = None) -> None:
+    state = st.session_state
+    query = example or state["editor"].strip()
+    state.update({"console-outcome": [None], "last-query": None})
+    controls.go({"query": query, "peek": None})
 
 
-def _answer(query: str) -> None:
+def _answer(queries: list[str]) -> None:
+    """Show the first of the queries that has rows. It is named, unless the editor holds it."""
     # A failure is kept too, or a query that timed out would run again with each redraw.
-    key = (warehouse_version(), query)
+    key = (warehouse_version(), queries)
     if st.session_state.get("console-outcome", [None])[0] != key:
-        st.session_state["console-outcome"] = (key, *_run(query))
-    _, answer, seconds = st.session_state["console-outcome"]
+        for query in queries:
+            answer, seconds = _run(query)
+            if isinstance(answer, str) or len(answer.table):
+                break
+        st.session_state["console-outcome"] = key, query, answer, seconds
+    _, query, answer, seconds = st.session_state["console-outcome"]
+    if query != st.session_state["editor"].strip():
+        show(tag("p.muted", "This is the query that was run:"))
+        st.code(query, language="sql")
     if isinstance(answer, str):
         show(tag("pre.notice.warning", answer, role="alert"))
         return
@@ -159,7 +150,8 @@ def _run(query: str) -> tuple[Answer | str, float]:
     release()
     started = time.perf_counter()
     try:
-        with st.spinner("Running"):
+        with running() as status:
+            status.progress(0.0, "Running the query")
             return run_sandboxed(database(), query, LIMITS), time.perf_counter() - started
     except TopicscopeError as error:
         return str(error), 0

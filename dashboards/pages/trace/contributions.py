@@ -10,11 +10,12 @@ from topicscope.dashboards.components.downloads import section
 from topicscope.dashboards.components.figures import bar, captioned, grid
 from topicscope.dashboards.components.glossary import term
 from topicscope.dashboards.components.markup import Html, flag, show, tag
+from topicscope.dashboards.components.openings import Openings
 from topicscope.dashboards.components.running_model import Answer, ask
 from topicscope.dashboards.components.runs import Run
 from topicscope.dashboards.components.shading import shaded_text
-from topicscope.dashboards.components.text import heading, notice, number, percent, visible_token
-from topicscope.dashboards.components.topic_lists import explained_href, explained_link, token_chips
+from topicscope.dashboards.components.text import heading, number, percent, visible_token
+from topicscope.dashboards.components.topic_lists import token_chips
 from topicscope.warehouse.rows import Row
 
 CANDIDATES = 6
@@ -46,11 +47,16 @@ def draw_contributions(run: Run, text: str, layers: list[int] | None) -> None:
     found = ask(
         run, "contributions", text=text, **settings, heads=is_of_heads, layers=layers, chat=chat
     )
-    _draw_circuit(run, found, is_of_heads)
-    _draw_rows(run, found, is_of_heads)
+    nodes = [node for node in found.details["circuit"]["nodes"] if node["kind"] == "neuron"]
+    places = [(node["layer"], node["number"]) for node in nodes]
+    places += [] if is_of_heads else [(row["layer"], row["neuron"]) for row in found.rows]
+    openings = Openings(run, places)
+    _draw_circuit(openings, found, is_of_heads)
+    openings.say_why_closed()
+    _draw_rows(openings, found, is_of_heads)
 
 
-def _draw_circuit(run: Run, found: Answer, is_of_heads: bool) -> None:
+def _draw_circuit(openings: Openings, found: Answer, is_of_heads: bool) -> None:
     from topicscope.ingest.probes.neuronpedia import graph_json
 
     circuit, verdict = found.details["circuit"], found.details["verdict"]
@@ -62,8 +68,7 @@ def _draw_circuit(run: Run, found: Answer, is_of_heads: bool) -> None:
     drawing = Drawing(circuit)
 
     def address(node: Row) -> str | None:
-        is_neuron = node["kind"] == "neuron"
-        return explained_href(run, {**node, "neuron": node["number"]}) if is_neuron else None
+        return openings.href(node["layer"], node["number"]) if node["kind"] == "neuron" else None
 
     notes = (tag("p", note) for note in found.details["notes"] if note != verdict)
     show(
@@ -78,18 +83,16 @@ def _draw_circuit(run: Run, found: Answer, is_of_heads: bool) -> None:
         ):
             options: dict[str, Any] = {"on_click": "ignore", "icon": ":material/download:"}
             st.download_button(name, str(data), f"circuit.{suffix}", mime, **options)
-    if not all(address(node) for node in circuit["nodes"] if node["kind"] == "neuron"):
-        notice(f"A neuron opens once it has been explained. {run.how_to_explain()}")
 
 
-def _draw_rows(run: Run, found: Answer, is_of_heads: bool) -> None:
+def _draw_rows(openings: Openings, found: Answer, is_of_heads: bool) -> None:
     top = max((abs(value) for row in found.rows for value in row["by_token"]), default=0)
     largest = max(map(abs, found.column("contribution")), default=0)
     rows = (
         [
             captioned(f"Layer {row['layer']}, head {row['head']}", None)
             if is_of_heads
-            else explained_link(run, row),
+            else openings.link(row["layer"], row["neuron"]),
             [
                 tag("p", row["label"]) if row["label"] else token_chips(row.get("promotes", ())),
                 tag("p.where", _where(found.details["tokens"], row, top)),

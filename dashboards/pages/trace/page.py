@@ -40,5 +40,5 @@ def draw() -> None:
             tag("div.buttons", links),
         )
         return
-    view = controls.choose_view("trace", VIEWS, "writes" if controls.asked("token") else "next")
+    view = controls.choose_view(VIEWS, "writes" if controls.asked("token") else "next")
     (draw_writes if view == "writes" else draw_contributions)(run, text, layers)
