@@ -13,7 +13,7 @@ import transformers
 from tests import planting
 from tests.dashboards.conftest import parameters
 from tests.tiny_models import SMALL, save_chat_model
-from topicscope.ingest.models import checkpoints
+from topicscope.ingest.models import hub as hub_files
 from topicscope.warehouse.results import details
 
 TEXT = " owl hawk tax"
@@ -112,7 +112,7 @@ def test_a_hub_that_is_down_costs_only_the_typed_text(visit, explained, monkeypa
         monkeypatch.setattr(
             huggingface_hub, "model_info", huggingface_hub.HfApi(endpoint).model_info
         )
-        monkeypatch.setattr(checkpoints, "HUB_TIMEOUT_SECONDS", 0.2)
+        monkeypatch.setattr(hub_files, "HUB_TIMEOUT_SECONDS", 0.2)
         text = visit(explained, "neuron", layer=1, neuron=10, text=TEXT).text
     assert "tiny cannot be loaded" in text and "Could not download model 'nobody/tiny" in text
     assert "Contexts" in text and "Patterns" in text

@@ -53,7 +53,6 @@ def test_shares_are_drawn_by_label_column_and_time(visit, counted):
     weeks = re.search(r'class="columns">(.*?)</span>', page.markup)[1]
     assert (weeks.count("<i"), weeks.count("title=")) == (35, 3)
     assert "Label NMI1.00" in visit(counted, "sets").text
-    counted.rescore("a", "themes")
     assert "Label NMI1.00on shops" in visit(counted, "sets", corpus="themes").text
     assert "documents of shops" in visit(counted, "sets", view="shares", corpus="themes").text
 

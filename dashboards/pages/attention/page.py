@@ -14,10 +14,8 @@ from topicscope.warehouse.rows import Row
 
 NO_RUN = "nothing"
 HOW_TO_READ = [
-    *(
-        "The model's attention adds something only where it beats its own run's ",
-        term("uniform attention"),
-    ),
+    "A model's attention adds something only where it beats its own run's ",
+    term("uniform attention"),
     *(". ", term("LDA"), " and random words give the scale. "),
     *("Read ", term("c_v"), " beside ", term("NPMI"), "."),
 ]

@@ -69,9 +69,7 @@ def _chart(rows: list[Row], measure: str) -> alt.LayerChart | alt.FacetChart:
     )
     return alt.layer(
         levels.mark_rule(strokeDash=alt.ExprRef("datum.dash"), size=1.6),
-        lines.mark_line(point={"size": 55}).encode(
-            alt.X("layer:O", title="Layer").axis(labelAngle=0)
-        ),
+        lines.mark_line(point={"size": 55}).encode(x),
         height=320,
     ).encode(*shared, tooltip=tooltip)
 
