@@ -17,8 +17,8 @@ from topicscope.ingest.models.anatomy import Anatomy
 from topicscope.ingest.models.readout import Write, hidden_of
 
 # Queries, keys and values [1, heads, rows, width], the scale of their products and any soft cap on
-# them, to [1, rows, heads, width].
-Attend = Callable[[Tensor, Tensor, Tensor, float, float | None], Tensor]
+# them, to [1, rows, heads, width], or to None for the model's own attention.
+Attend = Callable[[Tensor, Tensor, Tensor, float, float | None], Tensor | None]
 # A block's further positional and keyword arguments.
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -128,6 +128,16 @@ class Blockwise:
         return (hidden, None) if self._returns_tuple else hidden
 
 
+@contextmanager
+def attending(attend: Attend | None) -> Iterator[None]:
+    """Let this take the place of attention in whole passes, for a model of the packed layout."""
+    _thread.attend = attend
+    try:
+        yield
+    finally:
+        _thread.attend = None
+
+
 def _keep_mlp(_: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
     if _thread.seen is not None:
         _thread.seen |= {"activations": inputs[0], "mlp_outputs": output}
@@ -140,12 +150,15 @@ def _keep_sums(_: nn.Module, inputs: tuple[Tensor]) -> None:
 
 def _attention(own: Any, module: nn.Module, *inputs: Tensor, **options: Any) -> Any:
     """What transformers calls in place of its own attention."""
-    if _thread.attend is None:
-        own = own or sys.modules[type(module).__module__].eager_attention_forward
-        return own(module, *inputs, **options)
-    query, key, value = inputs[:3]
-    scaling = options.get("scaling") or query.shape[-1] ** -0.5
-    return _thread.attend(query, key, value, scaling, options.get("softcap")), None
+    if _thread.attend is not None:
+        query, key, value = inputs[:3]
+        scaling = options.get("scaling") or query.shape[-1] ** -0.5
+        if (
+            output := _thread.attend(query, key, value, scaling, options.get("softcap"))
+        ) is not None:
+            return output, None
+    own = own or sys.modules[type(module).__module__].eager_attention_forward
+    return own(module, *inputs, **options)
 
 
 def _mask(own: Any, *arguments: Any, **options: Any) -> Tensor | None:

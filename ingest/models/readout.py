@@ -107,7 +107,7 @@ class Head:
         return self._product(read if self.projection is None else read @ self.projection.T)
 
     def _product(self, read: Tensor) -> Tensor:
-        logits = self.linear(read).float()
+        logits = self.linear(read)
         return logits if self.scale == 1 else self.scale * logits
 
     def capped(self, logits: Tensor) -> Tensor:

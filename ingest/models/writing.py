@@ -8,11 +8,15 @@ import torch
 from torch import Tensor
 from transformers.cache_utils import DynamicLayer
 
+from topicscope.ingest.models.blockwise import attending
 from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.edits import Edit, editing
 from topicscope.ingest.models.linear import has_fast_bfloat16
 from topicscope.ingest.models.tokens import Passages
+from topicscope.solve.attending import attend
 from topicscope.warehouse.errors import TopicscopeError
+
+DRAWN_AT_ONCE = 4  # Rows of logits that stay in the processor's cache together.
 
 # (the number of the step, [prompts, vocabulary] logits, which it may overwrite) -> [prompts] tokens
 Choose = Callable[[int, Tensor], Tensor]
@@ -36,9 +40,11 @@ def write(
     token_ids, cache, written = torch.tensor(prompts, device=device), None, []
     length = token_ids.shape[1] + count
     is_rounded = not is_exact and rounds_quickly(device)
+    has_kernel = is_rounded and device.type == "cpu" and decoder.layout == "packed"
     with editing(decoder.model, edit), torch.autocast(device.type, torch.bfloat16, is_rounded):
         for step in range(count):
-            result = decoder.model.base_model(input_ids=token_ids, cache=cache, use_cache=True)
+            with attending(_attend if has_kernel else None):
+                result = decoder.model.base_model(input_ids=token_ids, cache=cache, use_cache=True)
             written.append(choose(step, decoder.head.logits(result.last_hidden_state[:, -1])))
             cache, newest = result.get("cache"), written[-1][:, None].to(device)
             # A model that returns no cache reads the whole passage again.
@@ -70,11 +76,16 @@ def write_passages(
     draws = 1 - torch.tensor(uniforms[:, shared:], dtype=torch.float32, device=decoder.device)
     banned = torch.tensor(decoder.tokens.unwritable, dtype=torch.long, device=decoder.device)
 
-    def choose(step: int, logits: Tensor) -> Tensor:
-        totals = logits.div_(temperature).index_fill_(1, banned, -1e30).softmax(dim=1).cumsum_(1)
+    def draw(logits: Tensor, uniforms: Tensor) -> Tensor:
+        scores = logits.float().div_(temperature).index_fill_(1, banned, -1e30)
+        totals = scores.softmax(dim=1).cumsum_(dim=1)
         if not totals[:, -1].isfinite().all():
             raise TopicscopeError("The model's weights give logits that are not finite numbers.")
-        drawn = torch.searchsorted(totals, draws[:, step, None] * totals[:, -1:])[:, 0]
+        return torch.searchsorted(totals, uniforms * totals[:, -1:])[:, 0]
+
+    def choose(step: int, logits: Tensor) -> Tensor:
+        size = DRAWN_AT_ONCE if decoder.device.type == "cpu" else len(logits)
+        drawn = torch.cat(list(map(draw, logits.split(size), draws[:, step, None].split(size))))
         return torch.where(forced[:, step] >= 0, forced[:, step], drawn)
 
     prompts = [[*opening, *row] for row in given[:, :shared].tolist()]
@@ -86,6 +97,16 @@ def rounds_quickly(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and has_fast_bfloat16()
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, scaling: float, cap: float | None) -> Any:
+    """For one new token and the keys and values of a `_ReservedLayer`. None for any others."""
+    rooms: list[Any] = [getattr(each, "room", None) for each in (key, value)]
+    if cap is not None or any(each is None or each.dtype != torch.bfloat16 for each in rooms):
+        return None
+    keys, values = (each.view(torch.uint16).numpy() for each in rooms)
+    queries = (scaling * query[:, :, 0].float()).contiguous().numpy()
+    return torch.from_numpy(attend(queries, keys, values, key.shape[2]))[:, None]
 
 
 def _with_room(layer: Any, length: int) -> Any:
@@ -114,5 +135,8 @@ class _ReservedLayer(DynamicLayer):
         start, self._filled = self._filled, self._filled + keys.shape[2]
         for room, new in zip(self._rooms, (keys, values), strict=True):
             room[:, :, start : self._filled] = new
-        self.keys, self.values = (room[:, :, : self._filled] for room in self._rooms)
+        filled: list[Any] = [room[:, :, : self._filled] for room in self._rooms]
+        for part, room in zip(filled, self._rooms, strict=True):
+            part.room = room
+        self.keys, self.values = filled
         return self.keys, self.values

@@ -139,13 +139,13 @@ def test_sampling(family):
     assert written.tolist() == [a + b[len(a) :] for a, b in zip(beginnings, drawn, strict=True)]
 
 
-def test_rounding_changes_few_first_tokens(family):
-    uniforms = np.random.default_rng(0).random((40, 3))
+def test_rounding_changes_few_tokens(family):
+    uniforms = np.random.default_rng(0).random((40, 4))
     exact, rounded = (
         write_passages(family.decoder, [0], [[5]] * 40, uniforms, 0.3, is_exact=is_exact)
         for is_exact in (True, False)
     )
-    assert (exact[:, 1] == rounded[:, 1]).mean() > 0.5
+    assert (exact == rounded).all(axis=1).mean() > 0.4
 
 
 def test_gradients_reach_the_neurons(family):
