@@ -1,10 +1,11 @@
-"""What `explain`'s two tests make of noise, on GPT-2.
+"""What `explain`'s tests make of noise, on GPT-2.
 
 python -m benchmarks.explain_controls
 """
 
 import tempfile
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -12,7 +13,8 @@ import torch
 
 from benchmarks.harness import print_table
 from topicscope import Warehouse
-from topicscope.ingest.explain.explainer import Block, Explainer
+from topicscope.ingest.explain import job
+from topicscope.ingest.explain.activations import Stepped, run_step
 from topicscope.ingest.models.decoder import Decoder, open_decoder
 
 MODEL = "openai-community/gpt2"
@@ -49,13 +51,13 @@ def shares(warehouse: Warehouse, run: str, condition: str, count: int) -> list[s
 
 
 def main() -> None:
-    explain_block = Explainer.__call__
-
-    def shuffled(explainer: Explainer, block: Block) -> object:
-        rows = explainer.word_means.indices
-        generator = np.random.default_rng(block.neurons[0])
-        block.activations[rows] = generator.permuted(block.activations[rows], axis=0)
-        return explain_block(explainer, block)
+    def shuffled(*arguments: Any) -> Stepped:
+        """Each neuron's activations in another order, in every batch."""
+        stepped = run_step(*arguments)
+        generator = np.random.default_rng(arguments[1].batch.starts)
+        for block in stepped.activations:
+            generator.permuted(block, axis=0, out=block)
+        return stepped
 
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -64,11 +66,15 @@ def main() -> None:
         for name, matrix in random_directions().items():
             warehouse.mine(MODEL, directions=matrix, name=name, **centred)
             rows.append([name, *shares(warehouse, name, "true", DIRECTIONS)])
-        with mock.patch.object(Explainer, "__call__", shuffled):
+        with mock.patch.object(job, "run_step", shuffled):
             warehouse.explain(MODEL, layers=1, neurons="0-1023", token_budget=10_000, name="noise")
-        name = "Layer 1, with held-out activations shuffled"
+        name = "Layer 1, with activations shuffled"
         rows.append([name, *shares(warehouse, "noise", "path = 'fires'", 1_024)])
+        [named] = warehouse.sql(
+            "select count(distinct neuron) from neuron_patterns where in_label"
+        )[0].to_pylist()
     print_table(["Noise", "Has a topic", "p under 0.05", "Supported"], rows)
+    print(f"Of the 1,024 shuffled neurons, {named} have a label that names a pattern.")
 
 
 if __name__ == "__main__":

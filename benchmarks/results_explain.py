@@ -2,12 +2,13 @@
 
 python -m benchmarks.results_explain DATA WAREHOUSE MODEL
 
-Prints the tables of docs/results/explain.md, for the first neurons of each layer. Where the
-warehouse also has `mine MODEL --paths hi-i`, its topics are scored beside the patterns.
+Prints the tables of docs/results/explain.md, for the first neurons of each layer.
 """
 
 import argparse
+import sysconfig
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,165 +20,120 @@ import transformers
 from benchmarks.harness import print_table
 from tests.plain import blocks_and_mlp_outputs
 from topicscope import Warehouse
+from topicscope.ingest.probes.activations import Predictor
+from topicscope.solve.concepts import Text
 
 PASSAGE_TOKENS = 64
 TOP_AND_RANDOM = 5  # Passages of each kind in the protocol of Bills et al. 2023.
 
 
-def read_passages(
-    data: Path, tokenizer: transformers.PreTrainedTokenizerBase, count: int
+def cut_passages(
+    texts: Sequence[str], tokenizer: transformers.PreTrainedTokenizerBase, count: int
 ) -> np.ndarray:
-    """[count, PASSAGE_TOKENS] token ids, each from a random place in another article."""
-    generator = np.random.default_rng(0)
-    texts = pq.read_table(data / "wikipedia/part-7.parquet")["text"].to_pylist()
-    passages = []
+    """[count, PASSAGE_TOKENS] token ids, each from a random place in another text."""
+    generator, passages = np.random.default_rng(0), []
     for index in generator.permutation(len(texts)):
         token_ids = tokenizer(texts[index][:6_000], add_special_tokens=False)["input_ids"]
-        if len(token_ids) > PASSAGE_TOKENS and len(passages) < count:
+        if len(token_ids) > PASSAGE_TOKENS:
             start = generator.integers(len(token_ids) - PASSAGE_TOKENS)
             passages.append(token_ids[start : start + PASSAGE_TOKENS])
+        if len(passages) == count:
+            break
     return np.array(passages)
 
 
 @torch.inference_mode()
 def read_activations(
-    name: str, passages: np.ndarray, neurons: dict[int, list[int]]
-) -> dict[int, np.ndarray]:
-    """By layer, [neurons, passages, tokens]."""
-    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
+    model: torch.nn.Module, start: int, passages: np.ndarray, neurons: dict[int, list[int]]
+) -> np.ndarray:
+    """[neurons of all the layers, tokens]"""
     outputs, found = blocks_and_mlp_outputs(model)[1], defaultdict(list)
-    for layer, chosen in neurons.items():
+    hooks = [
         outputs[layer].register_forward_pre_hook(
             lambda _, inputs, at=layer, own=chosen: found[at].append(inputs[0][:, 1:, own])
         )
-    started = np.pad(passages, ((0, 0), (1, 0)), constant_values=model.config.bos_token_id)
-    for batch in torch.tensor(started).split(16):
+        for layer, chosen in neurons.items()
+    ]
+    for batch in torch.tensor(np.pad(passages, ((0, 0), (1, 0)), constant_values=start)).split(16):
         model(batch, use_cache=False)
-    return {layer: torch.cat(parts).permute(2, 0, 1).numpy() for layer, parts in found.items()}
-
-
-class Text:
-    """Where each sequence of tokens ends, and where each word is one token."""
-
-    def __init__(self, passages: np.ndarray, spellings: pd.DataFrame) -> None:
-        self.shape, self.ends = passages.shape, defaultdict(list)
-        for row, tokens in enumerate(passages.tolist()):
-            for stop in range(1, len(tokens) + 1):
-                for start in range(max(stop - 3, 0), stop):
-                    self.ends[tuple(tokens[start:stop])].append(row * len(tokens) + stop - 1)
-        self.word_places = defaultdict(list)
-        for word, token_ids in spellings.itertuples(index=False):
-            if len(token_ids) == 1:
-                self.word_places[word] += self.ends.get(tuple(token_ids), [])
-        self.content = self.places_of(list(self.word_places))
-
-    def places_of(self, words: list[str]) -> np.ndarray:
-        return np.array([at for word in words for at in self.word_places.get(word, [])], int)
-
-    def predict(self, patterns: pd.DataFrame) -> np.ndarray:
-        predicted = np.zeros(self.shape)
-        pairs = zip(patterns.token_ids, patterns.weight, strict=True)
-        for token_ids, weight in sorted(pairs, key=lambda pair: len(pair[0])):
-            predicted.flat[self.ends.get(tuple(token_ids), [])] = weight
-        return predicted
-
-    def lift(self, words: list[str], actual: np.ndarray) -> float:
-        """In standard deviations over all content words. NaN if the text has none of these."""
-        own, content = actual.flat[self.places_of(words)], actual.flat[self.content]
-        return (
-            (own.mean() - content.mean()) / content.std() if len(own) and content.any() else np.nan
-        )
+    for hook in hooks:
+        hook.remove()
+    return torch.cat([torch.cat(parts).flatten(0, 1).T for parts in found.values()]).numpy()
 
 
 def correlation(predicted: np.ndarray, actual: np.ndarray) -> float:
     """0 where either is constant."""
-    if not predicted.std() or not actual.std():
+    if not np.ptp(predicted) or not np.ptp(actual):
         return 0.0
     return np.corrcoef(predicted.ravel(), actual.ravel())[0, 1]
 
 
-def check_neuron(
-    text: Text, actual: np.ndarray, patterns: pd.DataFrame, topics: pd.DataFrame, seed: int
-) -> dict[str, float]:
-    predicted = text.predict(patterns)
+def top_and_random(predicted: np.ndarray, actual: np.ndarray) -> float:
+    predicted, actual = (each.reshape(-1, PASSAGE_TOKENS) for each in (predicted, actual))
     order = np.argsort(-actual.max(axis=1))
-    others = np.random.default_rng(seed).choice(order[TOP_AND_RANDOM:], TOP_AND_RANDOM, False)
+    others = np.random.default_rng(order[0]).choice(order[TOP_AND_RANDOM:], TOP_AND_RANDOM, False)
     shown = [*order[:TOP_AND_RANDOM], *others]
-    found = {
-        "patterns": correlation(predicted, actual),
-        "top_and_random": correlation(predicted[shown], actual[shown]),
+    return correlation(predicted[shown], actual[shown])
+
+
+def check(
+    neurons: pd.DataFrame, predictor: Predictor, passages: np.ndarray, real: np.ndarray
+) -> pd.DataFrame:
+    """The patterns on each neuron's positive side, and its label on the side that it describes."""
+    rows = {
+        (side["layer"], side["neuron"], side["polarity"]): row
+        for row, side in enumerate(predictor.sides)
     }
-    supported = topics[(topics.path == "fires") & topics.is_supported.fillna(False)]
-    if len(supported):
-        strongest = supported.loc[supported.strength.idxmax()]
-        found |= {"strength": strongest.strength, "lift": text.lift(strongest.words, actual)}
-    in_topic = np.zeros(text.shape)
-    in_topic.flat[
-        text.places_of([w for own in topics.words[topics.kind == "mine"] for w in own])
-    ] = 1
-    return found | {"mined_topics": correlation(in_topic, actual)}
+    patterns, labels = predictor(Text.of(passages))
+    found = []
+    for neuron, values in zip(neurons.itertuples(), real, strict=True):
+        own, firing = patterns[rows[neuron.layer, neuron.neuron, "pos"]], values.clip(0)
+        label = labels[rows[neuron.layer, neuron.neuron, neuron.label_polarity]]
+        described = firing if neuron.label_polarity == "pos" else (-values).clip(0)
+        found.append(
+            (correlation(own, firing), correlation(label, described), top_and_random(own, firing))
+        )
+    return pd.DataFrame(found, columns=["patterns", "label", "top and random"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, kind in (("data", Path), ("warehouse", Path), ("model", str)):
         parser.add_argument(name, type=kind)
-    parser.add_argument("--passages", type=int, default=800)
+    parser.add_argument("--passages", type=int, default=500, help="of each kind of text")
     parser.add_argument("--neurons", type=int, default=128, help="the first this many of a layer")
     options = parser.parse_args()
     warehouse = Warehouse(options.warehouse)
-
-    def rows(relation: str, condition: str = "true") -> pd.DataFrame:
-        query = f"from {relation} where model = ? and {condition}"
-        return warehouse.sql(query, [options.model]).to_pandas()
-
-    sampled = f"neuron < {options.neurons}"
-    neurons = rows("neurons", sampled).sort_values(["layer", "neuron"])
-    patterns = rows("neuron_patterns", f"{sampled} and polarity = 'pos'")
-    topics = rows(
-        "neuron_topics inner join (select run, kind from runs) using (run)",
-        f"{sampled} and polarity = 'pos' and path in ('fires', 'hi-i')",
-    )
+    query = "from neurons where model = ? and neuron < ? order by layer, neuron"
+    neurons = warehouse.sql(query, [options.model, options.neurons]).to_pandas()
+    places = list(zip(neurons.layer.tolist(), neurons.neuron.tolist(), strict=True))
+    predictor = Predictor(warehouse._database, options.model, places, None)
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.model)
-    passages = read_passages(options.data, tokenizer, options.passages)
-    text = Text(passages, rows("word_tokens")[["word", "token_ids"]])
-    chosen = neurons.groupby("layer").neuron.agg(list).to_dict()
-    checked = []
-    for layer, activations in read_activations(options.model, passages, chosen).items():
-        own = patterns[patterns.layer == layer], topics[topics.layer == layer]
-        for neuron, actual in zip(chosen[layer], activations, strict=True):
-            found = (table[table.neuron == neuron] for table in own)
-            checked.append(check_neuron(text, np.maximum(actual, 0), *found, seed=neuron))
-    report(
-        pd.concat([neurons.reset_index(), pd.DataFrame(checked)], axis=1),
-        rows("explanation_summary"),
+    model = transformers.AutoModel.from_pretrained(options.model, dtype=torch.float32)
+    start = tokenizer.convert_tokens_to_ids("<|endoftext|>")
+    library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    sources = {
+        "Wikipedia": pq.read_table(options.data / "wikipedia/part-7.parquet")["text"].to_pylist(),
+        "Reviews": pq.read_table(options.data / "imdb.parquet")["text"].to_pylist(),
+        "Python": [path.read_text(encoding="utf-8") for path in library],
+    }
+    chosen, scores = neurons.groupby("layer").neuron.agg(list).to_dict(), {}
+    for name, texts in sources.items():
+        passages = cut_passages(texts, tokenizer, options.passages)
+        real = read_activations(model, start, passages, chosen)
+        scores |= {
+            f"{name}: {measure}": column
+            for measure, column in check(neurons, predictor, passages, real).items()
+        }
+    stored = neurons[["activation_score", "label_score", "token_score", "is_predicted"]]
+    table = pd.DataFrame(scores).join(stored.astype(float))
+    means = pd.concat([table.groupby(neurons.layer).mean(), table.mean().to_frame("All").T])
+    print_table(
+        ["Layer", *means], [[row[0], *(f"{x:.3f}" for x in row[1:])] for row in means.itertuples()]
     )
-
-
-def report(checked: pd.DataFrame, summary: pd.DataFrame) -> None:
-    def line(name: object, sample: pd.DataFrame, whole: pd.DataFrame) -> list[object]:
-        scores = [*sample[["mined_topics", "patterns", "top_and_random"]].mean()]
-        scores += [whole.activation_score.mean(), whole.token_score.mean()]
-        return [
-            name,
-            *(f"{score:.3f}" for score in scores),
-            f"{whole.fires_topic_share.mean():.0%}",
-            f"{sample.lift.median():.1f}",
-            f"{whole.writes_topic_share.mean():.1%}",
-        ]
-
-    header = ["Layer", "`mine`'s topics", "Patterns", "Top and random", "Stored score"]
-    header += ["Stored token ceiling", "Has a `fires` topic", "Its lift", "Writes a topic"]
-    by_layer = [line(at, own, summary[summary.layer == at]) for at, own in checked.groupby("layer")]
-    print_table(header, [*by_layer, line("All", checked, summary)])
-    print(
-        f"{len(checked):,} neurons. Stored score {checked.activation_score.mean():.3f} against "
-        f"{checked.patterns.mean():.3f} here, correlated at "
-        f"{checked.activation_score.corr(checked.patterns):.2f}. Stored strength "
-        f"{checked.strength.median():.1f} against a lift of {checked.lift.median():.1f}, which is "
-        f"over 1 for {(checked.lift.dropna() > 1).mean():.0%} and measurable for "
-        f"{checked.lift.count() / checked.strength.count():.0%}."
-    )
+    for own, here in (("activation_score", "patterns"), ("label_score", "label")):
+        agreement = table[own].corr(table[f"Wikipedia: {here}"])
+        print(f"Over {len(table):,} neurons, {own} and Wikipedia's correlate at {agreement:.2f}.")
 
 
 if __name__ == "__main__":

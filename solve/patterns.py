@@ -1,253 +1,260 @@
-"""Explaining activations by a few patterns, each of one to three tokens.
+"""A neuron as a sum of concepts. A pattern is a concept and a weight.
 
-At a position, the predicted activation is the weight of the longest pattern that ends there, or 0.
-Activations are [tokens, neurons] and cut at 0 throughout.
+At a position, the prediction is a baseline plus the weights of the patterns that hold, cut at 0.
+The fit needs no activations, only their sums over the positions where each concept holds.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
-from topicscope.solve.kernel import kernel
+from topicscope.solve.concepts import Holding, Text
+from topicscope.solve.kernel import kernel, summing_kernel
 
 MAX_PATTERNS = 30
-MAX_LENGTH = 3
+MAX_LABEL_PATTERNS = 5
 NONE = -1
 
-# A token's mean is shrunk toward its prior, and a longer n-gram's toward that of its last tokens,
-# as if those had been seen in this many passages.
-TOKEN_SHRINKAGE = 2.0
-NGRAM_SHRINKAGE = 1.0
-# New text holds an n-gram less often than the text that it was picked from (absolute discounting).
-DISCOUNT = 0.5
-UNSEEN_COUNT = 0.4
-CANDIDATES = 200
-# A pattern that lengthens a chosen one must add this share of what it would explain alone. Its
-# weight then differs by about a tenth.
-LEAST_REFINEMENT = 0.01
+# A weight is shrunk as if its concept had also held in this many passages, to no effect.
+RIDGE = 3.0
+# "Late in the text" and "not early" predict alike, and the first reads better.
+NEGATIVE_DISCOUNT = 0.8
+# A pattern must explain this share of what the first did, and a label's this share of its first.
+LEAST_GAIN = 1e-4
+LEAST_LABEL_GAIN = 0.02
+# In choosing a label, the strongest contexts count for this share of the neuron's variance.
+PEAK_SHARE = 0.15
+OVERLAP_ROWS = 1_024
 
 
-class Ngrams(NamedTuple):
-    """The possible patterns: tokens, then the pairs and triples that training text repeats."""
+class Overlaps(NamedTuple):
+    """The Gram matrix of the concepts, as sparse rows: how often each two hold together."""
 
-    token_ids: list[list[int]]
-    suffixes: np.ndarray  # Each one without its first token, or NONE.
-    ending_at: np.ndarray  # [text tokens, MAX_LENGTH]: the n-gram of each length, or NONE.
-    means: csr_array  # [n-grams, training tokens]: averages over each one's occurrences.
-    passages: np.ndarray  # How many training passages hold each.
-    expected: np.ndarray  # Its occurrences in as much new text.
+    offsets: np.ndarray
+    others: np.ndarray
+    together: np.ndarray
+    counts: np.ndarray  # How often each holds.
+    ridges: np.ndarray
+    tokens: int
 
 
 class Patterns(NamedTuple):
-    """Each is [neurons, MAX_PATTERNS], best first. Unused places have the n-gram NONE."""
+    """Rows are neurons. Unused places have the concept NONE and the weight 0."""
 
-    ngrams: np.ndarray
+    concepts: np.ndarray
     weights: np.ndarray
-    shares: np.ndarray  # Of the variance that the neuron's patterns are expected to explain.
+    baselines: np.ndarray
 
 
-def find_ngrams(text: np.ndarray, starts: np.ndarray, training: int, tokens: np.ndarray) -> Ngrams:
-    """N-gram i is tokens[i], for ascending `tokens` that include the text's.
-
-    The first `training` tokens of the text count, and no n-gram crosses the start of a passage.
-    """
-    passage = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-    position = np.arange(len(text)) - starts[passage]
-    token_ids, suffixes = [[token] for token in tokens.tolist()], [NONE] * len(tokens)
-    ending_at = np.full((len(text), MAX_LENGTH), NONE, np.int32)
-    ending_at[:, 0] = np.searchsorted(tokens, text)
-    for back in range(1, MAX_LENGTH):
-        ends = np.flatnonzero((position >= back) & (ending_at[:, back - 1] != NONE))
-        pairs = np.column_stack([text[ends - back], ending_at[ends, back - 1]])
-        distinct, kinds = np.unique(pairs, axis=0, return_inverse=True)
-        seen = ends < training
-        is_repeated = _passage_counts(kinds[seen], passage[ends[seen]], len(distinct)) >= 2
-        numbers = np.where(is_repeated, len(token_ids) + np.cumsum(is_repeated) - 1, NONE)
-        ending_at[ends, back] = numbers[kinds]
-        for first, suffix in distinct[is_repeated].tolist():
-            token_ids.append([first, *token_ids[suffix]])
-            suffixes.append(suffix)
-    places, lengths = np.nonzero(ending_at[:training] != NONE)
-    found = ending_at[places, lengths]
-    counts = np.bincount(found, minlength=len(token_ids))
-    passages = _passage_counts(found, passage[places], len(token_ids))
-    expected = np.maximum(counts * (1 - DISCOUNT / np.maximum(passages, 1)), UNSEEN_COUNT)
-    shares = (1 / counts[found]).astype(np.float32)
-    means = csr_array((shares, (found, places)), (len(token_ids), training))
-    return Ngrams(token_ids, np.array(suffixes), ending_at, means, passages, expected)
+class Fit(NamedTuple):
+    patterns: Patterns  # The highest share first.
+    shares: np.ndarray  # Of the variance that a neuron's patterns explain together.
+    label: Patterns  # The same concepts. All but five at most have the weight 0.
 
 
-def estimate_activations(ngrams: Ngrams, training: np.ndarray, alone: np.ndarray) -> np.ndarray:
-    """[neurons, n-grams]: each one's mean activation, as it is expected to be in new text.
-
-    `alone` has each token's activation after just the start token. Its line through the tokens'
-    means in text is the prior, which is all that is known of a token that the text lacks.
-    """
-    estimates = np.ascontiguousarray((ngrams.means @ training).T)
-    _shrink(estimates, np.ascontiguousarray(alone.T), ngrams.suffixes, ngrams.passages)
-    return estimates
-
-
-def choose_patterns(ngrams: Ngrams, estimates: np.ndarray, means: np.ndarray) -> Patterns:
-    """Add, one by one, the n-gram that explains most of what the patterns so far leave.
-
-    A weight is how far the neuron rises above its background: its mean where no pattern ends.
-    """
-    shape = len(estimates), MAX_PATTERNS
-    found = Patterns(np.full(shape, NONE), np.zeros(shape, np.float32), np.zeros(shape, np.float32))
-    expected = ngrams.expected.astype(np.float32)
-    candidates = np.stack(
-        [
-            highest(expected * np.square(np.maximum(row - mean, 0)), CANDIDATES)
-            for row, mean in zip(estimates, means, strict=True)
-        ]
-    )
-    tokens = ngrams.means.shape[1]
-    _choose(found, candidates, estimates, means, ngrams.suffixes, ngrams.expected, tokens)
-    return found
+def count_overlaps(holding: Holding, text: Text) -> Overlaps:
+    """Over `text`, with which `holding` starts."""
+    offsets = holding.offsets[: len(text.token_ids) + 1]
+    others, together, counts, sizes = [], [], [], [np.zeros(1, int)]
+    for first in range(0, holding.count, OVERLAP_ROWS):
+        rows = np.zeros((min(OVERLAP_ROWS, holding.count - first), holding.count), np.float32)
+        _count_pairs(rows, first, holding.concepts, offsets)
+        places = np.flatnonzero(rows != 0)
+        others.append((places % holding.count).astype(np.uint16))
+        together.append(rows.ravel()[places])
+        sizes.append(np.bincount(places // holding.count, minlength=len(rows)))
+        counts.append(rows.diagonal(first).copy())
+    own = np.concatenate(counts)
+    passages = _count_passages(holding.concepts, offsets[text.starts], holding.count)
+    ridges = (RIDGE * np.maximum(own, 1) / np.maximum(passages, 1)).astype(np.float32)
+    parts = np.concatenate(sizes).cumsum(), np.concatenate(others), np.concatenate(together)
+    return Overlaps(*parts, own, ridges, len(text.token_ids))
 
 
-def highest(values: np.ndarray, count: int) -> np.ndarray:
-    """The ascending places of the highest values. The first of a tie wins, on any processor."""
-    count = min(count, len(values))
-    lowest = np.partition(values, -count)[-count]
-    is_kept = values > lowest
-    is_kept[np.flatnonzero(values == lowest)[: count - np.count_nonzero(is_kept)]] = True
-    return np.flatnonzero(is_kept)
+def add_sums(sums: np.ndarray, groups: csc_array, values: np.ndarray) -> None:
+    """sums += groups.T @ values, for [positions, groups] of 0 and 1, with no dense product."""
+    _add_rows(sums, groups.indptr, groups.indices, values)
 
 
-def predict(patterns: Patterns, ending_at: np.ndarray, ngram_count: int) -> np.ndarray:
-    """[neurons, tokens]: what the patterns say at the positions with these n-grams."""
-    predicted = np.zeros((len(patterns.ngrams), len(ending_at)), np.float32)
-    _predict(predicted, patterns, ending_at, ngram_count)
-    return predicted
-
-
-def correlations(predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
-    """Of each pair of rows. NaN where `actual` is constant, and 0 where only `predicted` is."""
-    predicted, actual = (rows - rows.mean(axis=1, keepdims=True) for rows in (predicted, actual))
-    own, real = (np.vecdot(rows, rows).astype(np.float64) for rows in (predicted, actual))
-    scores = np.vecdot(predicted, actual) / np.sqrt(np.where(own * real > 0, own * real, np.inf))
-    return np.where(real > 0, scores.clip(-1, 1), np.nan)
-
-
-def _passage_counts(ngrams: np.ndarray, passages: np.ndarray, count: int) -> np.ndarray:
-    stride = passages.max(initial=0) + 1
-    return np.bincount(
-        np.unique(ngrams.astype(np.int64) * stride + passages) // stride, None, count
-    )
-
-
-@kernel
-def _shrink(
-    estimates: np.ndarray, alone: np.ndarray, suffixes: np.ndarray, passages: np.ndarray
-) -> None:
-    tokens = alone.shape[1]
-    # Each token counts about once in the line, since it is rare tokens that need it.
-    trust = passages[:tokens] / (passages[:tokens] + TOKEN_SHRINKAGE)
-    total = trust.sum()
-    for neuron in range(len(estimates)):
-        x, y = alone[neuron], estimates[neuron]
-        sum_x = sum_y = sum_xx = sum_xy = 0.0
-        for token in range(tokens):
-            sum_x += trust[token] * x[token]
-            sum_y += trust[token] * y[token]
-            sum_xx += trust[token] * x[token] * x[token]
-            sum_xy += trust[token] * x[token] * y[token]
-        variance = sum_xx - sum_x * sum_x / total
-        slope = (sum_xy - sum_x * sum_y / total) / variance if variance > 1e-12 else 0.0
-        slope = min(max(slope, 0.0), 2.0)  # A line through a few small values can be steep.
-        for token in range(tokens):
-            prior = max(sum_y / total + slope * (x[token] - sum_x / total), 0.0)
-            y[token] = prior + trust[token] * (y[token] - prior)
-        for ngram in range(tokens, len(y)):
-            prior = y[suffixes[ngram]]
-            own = passages[ngram] / (passages[ngram] + NGRAM_SHRINKAGE)
-            y[ngram] = prior + own * (y[ngram] - prior)
-
-
-@kernel
-def _choose(
-    found: Patterns,
-    candidates: np.ndarray,
-    estimates: np.ndarray,
+def fit_patterns(
+    overlaps: Overlaps,
+    sums: np.ndarray,
     means: np.ndarray,
-    suffixes: np.ndarray,
-    expected: np.ndarray,
-    tokens: int,
-) -> None:
-    places = np.full(len(suffixes), NONE)
-    for neuron in range(len(candidates)):
-        own = candidates[neuron]
-        # Each candidate's longest suffix among the candidates.
-        places[own] = np.arange(len(own))
-        parents = np.full(len(own), NONE)
-        for place in range(len(own)):
-            suffix = suffixes[own[place]]
-            while suffix != NONE and places[suffix] == NONE:
-                suffix = suffixes[suffix]
-            if suffix != NONE:
-                parents[place] = places[suffix]
-        places[own] = NONE
+    variances: np.ndarray,
+    at_peaks: csr_array,
+    peaks: np.ndarray,
+) -> Fit:
+    """Add concepts one by one, each for what it explains beyond those chosen.
 
-        counts = expected[own]
-        lifts = counts * (estimates[neuron][own] - means[neuron])
-        chosen = np.flatnonzero(_add_greedily(counts, lifts, parents))
-        chosen = chosen[lifts[chosen] > 0]
-        explained = lifts[chosen] ** 2 / counts[chosen]
-        # What the patterns hold above the mean, the rest of the text lacks.
-        lack = lifts[chosen].sum() / max(tokens - counts[chosen].sum(), 1.0)
-        for rank, index in enumerate(np.argsort(-explained, kind="mergesort")):
-            place = chosen[index]
-            found.ngrams[neuron, rank] = own[place]
-            found.weights[neuron, rank] = lifts[place] / counts[place] + min(lack, means[neuron])
-            found.shares[neuron, rank] = explained[index] / explained.sum()
+    This is orthogonal least squares. `sums` is [concepts, neurons], of activations cut at 0.
+    `peaks` are each neuron's [neurons, contexts] strongest, and `at_peaks` has a row for each.
+    """
+    count, tokens = len(means), overlaps.tokens
+    covariances = np.ascontiguousarray((sums - overlaps.counts[:, None] * means).T, np.float32)
+    concepts = np.full((count, MAX_PATTERNS), NONE)
+    factors = np.tile(np.eye(MAX_PATTERNS), (count, 1, 1))
+    gains = np.zeros((count, MAX_PATTERNS))
+    _choose(concepts, factors, gains, covariances, variances, overlaps)
+    weights = np.linalg.solve(factors.mT, gains[..., None])[..., 0]
+    frequencies = overlaps.counts[concepts] / tokens * (concepts != NONE)
+
+    rows = np.arange(peaks.size).reshape(*peaks.shape, 1)
+    holds = _look_up(at_peaks, rows, concepts[:, None]) - frequencies[:, None]
+    rises = np.maximum(peaks - means[:, None], 0)
+    emphasis = PEAK_SHARE * tokens * variances / np.maximum(np.square(rises).sum(axis=1), 1e-30)
+    label_weights = np.zeros_like(weights)
+    for row, factor in enumerate(factors):
+        gram, covariance = factor @ factor.T, factor @ gains[row]
+        extra = emphasis[row] * holds[row].T * (rises[row] > 0)
+        own = _choose_label(gram + extra @ holds[row], covariance + extra @ rises[row])
+        label_weights[row] = _positive_weights(gram, covariance, own)
+
+    order = np.arange(count)[:, None], np.argsort(-np.square(gains), axis=1, kind="stable")
+    patterns, label = (
+        Patterns(
+            concepts[order],
+            each[order].astype(np.float32),
+            (means - (each * frequencies).sum(axis=1)).astype(np.float32),
+        )
+        for each in (weights, label_weights)
+    )
+    explained = np.square(gains[order])
+    return Fit(patterns, explained / explained.sum(axis=1, keepdims=True).clip(1e-30), label)
 
 
-@kernel
-def _add_greedily(counts: np.ndarray, lifts: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """Which candidates are chosen. `counts` and summed `lifts` lose what longer patterns take."""
-    is_chosen = np.zeros(len(counts), np.bool_)
-    for _ in range(MAX_PATTERNS):
-        best, best_gain = NONE, 0.0
-        for place in range(len(counts)):
-            if is_chosen[place] or lifts[place] <= 0:
-                continue
-            gain, above = _explained(lifts[place], counts[place]), parents[place]
-            while above != NONE and not is_chosen[above]:
-                above = parents[above]
-            if above != NONE:
-                own = gain
-                gain += _explained(lifts[above] - lifts[place], counts[above] - counts[place])
-                gain -= _explained(lifts[above], counts[above])
-                gain *= gain >= LEAST_REFINEMENT * own
-            if gain > best_gain:
-                best, best_gain = place, gain
-        if best == NONE:
+def predict(patterns: Patterns, holds: csc_array) -> np.ndarray:
+    """[neurons, positions], from [positions, concepts] of 0 and 1."""
+    predicted = np.repeat(patterns.baselines[:, None], holds.shape[0], axis=1)
+    _add_weights(predicted, patterns.concepts, patterns.weights, holds.indptr, holds.indices)
+    return np.maximum(predicted, 0, out=predicted)
+
+
+def weights_at(patterns: Patterns, holds: csr_array) -> np.ndarray:
+    """[neurons, positions, patterns]: what each adds, where each neuron has rows of its own."""
+    rows = np.arange(holds.shape[0]).reshape(len(patterns.concepts), -1, 1)
+    return _look_up(holds, rows, patterns.concepts[:, None]) * patterns.weights[:, None]
+
+
+def _look_up(holds: csr_array, rows: np.ndarray, concepts: np.ndarray) -> np.ndarray:
+    rows, concepts = np.broadcast_arrays(rows, concepts)
+    return holds[rows.ravel(), concepts.ravel()].reshape(rows.shape) * (concepts != NONE)
+
+
+def _choose_label(gram: np.ndarray, covariance: np.ndarray) -> list[int]:
+    """The same greedy choice among a neuron's patterns, of those that raise it."""
+    chosen: list[int] = []
+    least = 0.0
+    while len(chosen) < MAX_LABEL_PATTERNS:
+        gains = np.square(covariance.clip(0)) / gram.diagonal().clip(1e-9)
+        gains[chosen] = 0
+        best = int(gains.argmax())
+        if gains[best] <= least:
             break
-        is_chosen[best], above = True, parents[best]
-        while above != NONE:
-            counts[above] = max(counts[above] - counts[best], UNSEEN_COUNT)
-            lifts[above] -= lifts[best]
-            above = NONE if is_chosen[above] else parents[above]
-    return is_chosen
+        chosen.append(best)
+        least = max(least, LEAST_LABEL_GAIN * gains[best])
+        along = gram[best] / gram[best, best]
+        covariance, gram = covariance - along * covariance[best], gram - np.outer(along, gram[best])
+    return chosen
 
 
-@kernel
-def _explained(lift: float, count: float) -> float:
-    return max(lift, 0.0) ** 2 / max(count, UNSEEN_COUNT)
+def _positive_weights(gram: np.ndarray, covariance: np.ndarray, chosen: list[int]) -> np.ndarray:
+    """Least squares on the chosen patterns, less any that the others turn negative."""
+    weights = np.zeros(len(gram))
+    weights[chosen] = np.linalg.solve(gram[np.ix_(chosen, chosen)], covariance[chosen])
+    kept = [each for each in chosen if weights[each] > 0]
+    return weights if kept == chosen else _positive_weights(gram, covariance, kept)
 
 
-@kernel
-def _predict(
-    predicted: np.ndarray, patterns: Patterns, ending_at: np.ndarray, ngram_count: int
+@summing_kernel
+def _choose(
+    concepts: np.ndarray,
+    factors: np.ndarray,
+    gains: np.ndarray,
+    covariances: np.ndarray,
+    variances: np.ndarray,
+    overlaps: Overlaps,
 ) -> None:
-    weights = np.zeros(ngram_count + 1, np.float32)  # The last is NONE's, and stays 0.
+    """Fills the Cholesky factor of the chosen concepts' covariances, and the root of each gain."""
+    counts, size = overlaps.counts, len(overlaps.counts)
+    spreads = counts * (np.float32(1) - counts / np.float32(overlaps.tokens)) + overlaps.ridges
+    # Row k is the covariance of every concept with the part of the k-th choice that is new.
+    basis = np.empty((MAX_PATTERNS, size), np.float32)
+    worth = np.empty(size, np.float32)
+    for neuron in range(len(covariances)):
+        left, unexplained, least = covariances[neuron], spreads.copy(), 2 * variances[neuron]
+        for step in range(MAX_PATTERNS):
+            for other in range(size):
+                discount = np.float32(1 if left[other] > 0 else NEGATIVE_DISCOUNT)
+                spread = max(unexplained[other], overlaps.ridges[other])
+                worth[other] = discount * left[other] * left[other] / spread
+            best = worth.view(np.int32).argmax()  # Positive floats sort as their bits do.
+            if not worth[best] > least > 0:
+                break
+            least = max(least, LEAST_GAIN * worth[best])
+            row, frequency = basis[step], counts[best] / np.float32(overlaps.tokens)
+            for other in range(size):
+                row[other] = -frequency * counts[other]
+            for place in range(overlaps.offsets[best], overlaps.offsets[best + 1]):
+                row[overlaps.others[place]] += overlaps.together[place]
+            for earlier in range(step):
+                before, overlap = basis[earlier], basis[earlier, best]
+                factors[neuron, step, earlier] = overlap
+                for other in range(size):
+                    row[other] -= overlap * before[other]
+            length = np.sqrt(max(unexplained[best], overlaps.ridges[best]))
+            gain, scale = left[best] / length, np.float32(1) / length
+            for other in range(size):
+                row[other] *= scale
+                left[other] -= gain * row[other]
+                unexplained[other] -= row[other] * row[other]
+            unexplained[best] = np.inf
+            concepts[neuron, step], gains[neuron, step] = best, gain
+            factors[neuron, step, step] = length
+
+
+@kernel
+def _count_pairs(rows: np.ndarray, first: int, concepts: np.ndarray, offsets: np.ndarray) -> None:
+    for position in range(len(offsets) - 1):
+        holding = concepts[offsets[position] : offsets[position + 1]]
+        for concept in holding:
+            if first <= concept < first + len(rows):
+                row = rows[concept - first]
+                for other in holding:
+                    row[other] += 1
+
+
+@kernel
+def _count_passages(concepts: np.ndarray, offsets: np.ndarray, count: int) -> np.ndarray:
+    passages, latest = np.zeros(count), np.full(count, NONE)
+    for passage in range(len(offsets) - 1):
+        for concept in concepts[offsets[passage] : offsets[passage + 1]]:
+            passages[concept] += latest[concept] != passage
+            latest[concept] = passage
+    return passages
+
+
+@kernel
+def _add_rows(sums: np.ndarray, offsets: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    for group in range(len(sums)):
+        total = sums[group]
+        for place in range(offsets[group], offsets[group + 1]):
+            row = values[rows[place]]
+            for column in range(len(total)):
+                total[column] += row[column]
+
+
+@kernel
+def _add_weights(
+    predicted: np.ndarray,
+    concepts: np.ndarray,
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    positions: np.ndarray,
+) -> None:
     for neuron in range(len(predicted)):
-        weights[patterns.ngrams[neuron]] = patterns.weights[neuron]
-        for position in range(len(ending_at)):
-            for ngram in ending_at[position]:
-                if weights[ngram] > 0:
-                    predicted[neuron, position] = weights[ngram]
-        weights[patterns.ngrams[neuron]] = 0
+        for rank in range(concepts.shape[1]):
+            concept, weight = concepts[neuron, rank], weights[neuron, rank]
+            if weight != 0:
+                for position in positions[offsets[concept] : offsets[concept + 1]]:
+                    predicted[neuron, position] += weight

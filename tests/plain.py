@@ -128,7 +128,47 @@ def path_logits(model, path, layer, neuron):
         return model(torch.tensor([[1]]), use_cache=False).logits[0, 0]
 
 
-def predict_plainly(patterns, passages):
+def holds_plainly(concepts, number, tokens):
+    """Whether a concept holds at the last of the tokens. `concepts` are dicts, by number."""
+    kind, own, parts, low, high = (
+        concepts[number][key] for key in ("kind", "token_ids", "parts", "low", "high")
+    )
+    tokens, last = list(tokens), len(tokens) - 1
+
+    def part(index, place):
+        return holds_plainly(concepts, parts[index], tokens[: place + 1])
+
+    if kind in ("token", "class"):
+        return tokens[-1] in own
+    if kind == "phrase":
+        return tokens[-len(own) :] == list(own)
+    if kind == "position":
+        restarts = [place + 1 for place in range(last) if len(parts) and part(0, place)]
+        return low <= last - max(restarts, default=0) <= high
+    if kind == "repetition":
+        ends = range(max(last - high, low - 1), last)
+        return any(tokens[end + 1 - low : end + 1] == tokens[-low:] for end in ends)
+    if kind == "enclosure":
+        is_inside = False
+        for place in range(last + 1):
+            is_inside = not part(1, place) if is_inside else part(0, place)
+        return is_inside
+    if kind in ("after", "context"):
+        return sum(part(0, place) for place in range(max(last - high, 0), last)) >= low
+    return part(0, last) and part(1, last)
+
+
+def predict_plainly(concepts, weights, baseline, passages):
+    """For every token, the baseline plus the {concept: weight} that hold there, cut at 0."""
+    prefixes = [passage[:stop] for passage in passages for stop in range(1, len(passage) + 1)]
+    sums = (
+        sum(weight for number, weight in weights.items() if holds_plainly(concepts, number, prefix))
+        for prefix in prefixes
+    )
+    return np.array([max(baseline + each, 0) for each in sums])
+
+
+def longest_match(patterns, passages):
     """For every token, the weight of the longest of {token ids: weight} that ends there, or 0."""
     predicted = []
     for passage in passages:

@@ -1,5 +1,7 @@
 """Editing a copy of an explained warehouse, since a random model has next to no real findings."""
 
+import json
+
 
 def edit(warehouse, statement, parameters=None):
     with warehouse._database.write() as connection:
@@ -24,11 +26,33 @@ def plant_topic(warehouse, place, words, strength, is_supported=True):
     return topic_id
 
 
+def plant_concept(warehouse, text, kind="phrase"):
+    """Add a concept to the one run's dictionary, and return its id. A class is a list."""
+    [number] = warehouse.sql("select max(concept_id) + 1 from concepts")[0].to_pylist()
+    is_class = isinstance(text, list)
+    name = (
+        "words like " + "/".join(text)
+        if is_class
+        else json.dumps(text.strip(" "), ensure_ascii=False)
+    )
+    row = ["class", name, None, text] if is_class else [kind, name, text, [text]]
+    statement = """
+        insert into stored.concepts
+        select distinct run_id, ?, ?, ?, ?, [], ?, [], 0, 0 from stored.concepts
+    """
+    edit(warehouse, statement, [number, *row])
+    return number
+
+
 def plant_pattern(warehouse, layer, neuron, text, share=0.5, is_predicted=True):
     """Rewrite a neuron's first pattern, and give it a score of 0.5."""
     where = f"where layer = {layer} and neuron = {neuron}"
-    statement = f"update stored.neuron_patterns set text = ?, share = ? {where} and rank = 1"
-    edit(warehouse, statement, [text, share])
+    statement = f"""
+        update stored.neuron_patterns set concept_id = ?, share = ?, weight = 1, label_weight = 1
+        {where} and rank = 1
+    """
+    number = text if isinstance(text, int) else plant_concept(warehouse, text)
+    edit(warehouse, statement, [number, share])
     edit(warehouse, f"update stored.neuron_labels set is_predicted = ? {where}", [is_predicted])
     edit(warehouse, f"update stored.firing set activation_score = 0.5 {where}")
 
@@ -41,9 +65,11 @@ def plant_text(warehouse, token):
 
 def make_gated(warehouse):
     """Give every neuron a negative side that mirrors its positive one."""
+    for table in ("firing", "neuron_patterns", "explained_contexts"):
+        edit(warehouse, f"delete from stored.{table} where polarity = 'neg'")
     for table, changes in {
-        "firing": "",
-        "neuron_patterns": ", ' minus' || rank as text",
+        "firing": ", false as is_described, null as label_score",
+        "neuron_patterns": f", {plant_concept(warehouse, ' minus')} as concept_id",
         "explained_contexts": ", list_transform(activations, lambda own: -own) as activations",
     }.items():
         mirrored = f"select * replace ('neg' as polarity{changes}) from stored.{table}"

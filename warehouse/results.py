@@ -14,6 +14,7 @@ Kind = Literal[
     "path",  # show, for PATH LAYER NEURON
     "neuron_matches",  # search, in runs of explain
     "topic_matches",  # search, in a run of mine
+    "activations",
     "find",
     "ablate",
     "steer",

@@ -83,8 +83,8 @@ class QueryMethods(Methods):
         """The neurons whose topics or patterns hold these words, best first.
 
         A run of `mine` gives a row for each topic. A run of `explain` gives one for each neuron,
-        with its `label` and the `patterns` that match. The topic's columns are then those of its
-        best match, or NULL if only patterns match.
+        with its `label`, `label_score`, and the `patterns` that match with their `pattern_names`.
+        The topic's columns are then those of its best match, or NULL if only patterns match.
         """
         text = " ".join([*([words] if isinstance(words, str) else words), *more_words])
         in_layers = None if layers is None else parse_range("layers", layers, high=MAX_LAYER)

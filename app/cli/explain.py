@@ -30,5 +30,6 @@ def explain(style: Format = "table", warehouse: WarehousePath = None, **settings
         say(f"The features are stored as the neurons of the model {first['model']}.")
     print_rows(summary.drop_columns(["run", "model"]))
     say()
-    say("activation_score is how well patterns predict a neuron on held-out text, from 0 to 1.")
+    say("Scores say how well a neuron is predicted on held-out text, from 0 to 1: label_score by")
+    say("its label alone, and activation_score by all its patterns.")
     say("`topicscope show MODEL LAYER.NEURON` prints one, and `topicscope search WORD` finds some.")

@@ -2,15 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from topicscope.cli.layout import fitting, indented, line_width, visible
-from topicscope.cli.output import say
+from topicscope.cli.output import print_table, say
 from topicscope.warehouse.query.description import Section, describe
-from topicscope.warehouse.query.wording import count
+from topicscope.warehouse.query.wording import count, quoted
+from topicscope.warehouse.results import details
 from topicscope.warehouse.rows import Row
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 MARGIN = 11
-CONTEXTS = 3
+BAR = 20
+CONTEXTS = 7
 TOPICS = 5
 GATED_TOPICS = 3  # The second sign takes three lines.
 
@@ -41,19 +47,44 @@ def print_summary(neuron: Row) -> None:
     """Its label and score, with one context and a topic of each side."""
     described = describe(neuron)
     indented(described.label, MARGIN, f"{neuron['layer']}.{neuron['neuron']}")
-    indented(described.figures[0].text, MARGIN)
-    for section in described.of_kind("context", "topic"):
+    contexts = [section for section in described.of_kind("context") if section.shown]
+    for section in (*contexts[:1], *described.of_kind("topic")):
         _print_items(section.kind, section.shown[:1], is_unfolded=False)
+
+
+def print_activations(rows: "pa.Table", polarity: str) -> None:
+    """A line for each token, from the rows that `Warehouse.activations` gives for one neuron."""
+    figures = {"activation": "activation", "predicted": "predicted", "label_predicted": "by label"}
+    sign = 1 if polarity == "pos" else -1
+    own = [row for row in rows.to_pylist() if row["polarity"] == polarity]
+    top = max(row["firing"] for row in own) or 1
+
+    def cell(row: Row, column: str) -> str:
+        value = row[column] if column == "activation" else row[column] and sign * row[column]
+        return "" if value is None else f"{value:.2f}"
+
+    lines = [
+        {"token": quoted(row["token"])}
+        | {header: cell(row, column) for column, header in figures.items()}
+        | {"": "#" * round(BAR * row["firing"] / top)}
+        for row in own
+    ]
+    say()
+    print_table(lines, figures.values())
+    for note in details(rows)["notes"]:
+        indented(note, 0)
 
 
 def _print_section(section: Section, is_unfolded: bool) -> None:
     items = [*section.shown, *(section.folded if is_unfolded else ())]
     if section.kind == "token" or (section.kind == "pattern" and not is_unfolded):
         lead = section.title.ljust(MARGIN) + (f"{section.note}: " if section.note else "")
-        say(lead + fitting([item["name"] for item in items], " ", line_width() - len(lead)))
+        between = " " if section.kind == "token" else " | "
+        say(lead + fitting([item["name"] for item in items], between, line_width() - len(lead)))
         return
     legend = "each after its weight and share" if section.kind == "pattern" else ""
-    indented("; ".join(filter(None, [section.note, legend])), MARGIN, section.title)
+    title = "" if section.kind == "context" and items else section.title
+    indented("; ".join(filter(None, [section.note, legend])), MARGIN, title)
     _print_items(section.kind, items, is_unfolded)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from topicscope.cli.explanation_text import print_explanation
+from topicscope.cli.explanation_text import print_activations, print_explanation, print_summary
 from topicscope.cli.neuron_text import print_neuron, print_word_pools
 from topicscope.cli.options import (
     Format,
@@ -18,6 +18,7 @@ from topicscope.cli.options import (
 )
 from topicscope.cli.output import MAX_TABLE_ROWS, print_batches, print_rows, say
 from topicscope.cli.search_text import print_matches
+from topicscope.warehouse.errors import TopicscopeError
 
 commands = typer.Typer()
 
@@ -58,6 +59,9 @@ def show(
     layer: Annotated[int | None, Argument(help="After a path: the layer, from 0.")] = None,
     neuron: Annotated[int | None, Argument(help="After a path: the neuron, from 0.")] = None,
     run: RunChoice = None,
+    text: Annotated[
+        str | None, Option(help="Run the model on this text: real and predicted activations.")
+    ] = None,
     is_unfolded: Annotated[
         bool, Option("--all", help="Print the weak topics too, and every pattern and context.")
     ] = False,
@@ -69,16 +73,26 @@ def show(
 ) -> None:
     """Print what a neuron fires on and what it writes, or its topics on one path.
 
-    `show gpt2 7.1201` reads a run of `explain`: the label, the score, patterns, contexts with the
-    firing token in [[ ]], and the topics that passed their test. `show gpt2 hi-c 11 245`
-    prints the topics of one path, from a run of `mine` if one has the neuron. CSV and JSON fold
-    nothing away.
+    `show gpt2 7.1201` reads a run of `explain`: the label and its score, the strongest contexts
+    under the pattern that accounts for each, with the firing token in [[ ]], and the topics that
+    passed their test. `show gpt2 hi-c 11 245` prints the topics of one path, from a run of `mine`
+    if one has the neuron. CSV and JSON fold nothing away.
 
     Example: topicscope show gpt2 7.1201
     """
     opened = open_warehouse(warehouse)
     rows = opened.show(model, path, layer, neuron, run=run)
-    if style != "table":
+    if text is not None:
+        if layer is not None:
+            raise TopicscopeError("With --text, name the neuron as LAYER.NEURON, such as 7.1201.")
+        [row] = rows.to_pylist()
+        found = opened.activations(model, path, text, run=row["run"])
+        if style != "table":
+            print_rows(found, style)
+        else:
+            print_summary(row)
+            print_activations(found, row["label_polarity"] or "pos")
+    elif style != "table":
         print_rows(rows, style)
     elif layer is not None:
         print_neuron(rows, is_unfolded, pools)
@@ -107,12 +121,13 @@ def search(
 ) -> None:
     """Find the neurons whose topics or patterns hold these words, best first.
 
-    Each neuron is read from the run of `explain` that read the most text, unless a run of `mine`
-    has more of the neurons or paths asked for. Evidence comes first: topics that passed their test,
-    and the patterns of neurons that they predict. What a neuron fires on or promotes comes before
-    what it suppresses. Then a pattern with the whole phrase, more of the words, and strength
-    decide. Among other mined topics, a neuron's own rank above stop topics and those that its layer
-    repeats, and then by NPMI.
+    A class of tokens is found by any of its members. The words position, repetition, brackets and
+    quotes find patterns of those kinds. Each neuron is read from the run of `explain` that read the
+    most text, unless a run of `mine` has more of the neurons or paths asked for. Evidence comes
+    first: topics that passed their test, and the patterns of neurons that they predict. What a
+    neuron fires on or promotes comes before what it suppresses. Then a pattern with the whole
+    phrase, more of the words, and strength decide. Among other mined topics, a neuron's own rank
+    above stop topics and those that its layer repeats, and then by NPMI.
 
     Example: topicscope search volcano lava
     """

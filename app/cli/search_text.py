@@ -43,5 +43,5 @@ def _print_neuron(row: Row) -> None:
     if row["patterns"]:
         name, patterns = wording.matched_patterns(row)
         lead = f"{name}: "
-        indented(lead + fitting(patterns, " ", line_width() - MARGIN - 2 - len(lead)), MARGIN + 2)
+        indented(lead + fitting(patterns, " | ", line_width() - MARGIN - 2 - len(lead)), MARGIN + 2)
     indented(str(effect(row) or ""), MARGIN + 2)

@@ -12,7 +12,7 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
-from topicscope.ingest.engine.spool import Tables, Work
+from topicscope.ingest.engine.spool import T, Work
 from topicscope.warehouse.errors import TopicscopeError, first_line
 
 log = logging.getLogger("topicscope")
@@ -46,7 +46,7 @@ class DaskExecutor:
             self._client.close()
             raise
 
-    def map(self, work: Work, inputs: Iterable[Any], *, concurrent: bool) -> Iterator[Tables]:
+    def map(self, work: Work[T], inputs: Iterable[Any], *, concurrent: bool) -> Iterator[T]:
         running: deque[Future] = deque()
         for item in inputs:
             self._install(work)
@@ -78,7 +78,7 @@ class DaskExecutor:
             self._client.unregister_worker_plugin(self._plugin)
         self._work = None
 
-    def _result(self, future: Future) -> Tables:
+    def _result(self, future: Future) -> Any:
         """Wait for a shard, and fail if the cluster loses its workers. Dask would wait for ever."""
         while True:
             try:
@@ -126,7 +126,7 @@ class _Holder(WorkerPlugin):
         self.work = work
 
 
-def _run_shard(plugin: str, version: str, item: bytes) -> Tables:
+def _run_shard(plugin: str, version: str, item: bytes) -> Any:
     worker = get_worker()
     _require_version(worker.address, _version(), version)
     return worker.plugins[plugin].work(pickle.loads(item))

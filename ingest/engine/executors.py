@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any, Protocol
 
-from topicscope.ingest.engine.spool import Tables, Work
+from topicscope.ingest.engine.spool import T, Work
 from topicscope.warehouse.errors import TopicscopeError
 
 
@@ -16,7 +16,7 @@ class Executor(Protocol):
     workers: int  # Threads that the driver may use.
     is_local: bool
 
-    def map(self, work: Work, inputs: Iterable[Any], *, concurrent: bool) -> Iterator[Tables]:
+    def map(self, work: Work[T], inputs: Iterable[Any], *, concurrent: bool) -> Iterator[T]:
         """`work` of each input, in order. Only a few inputs and results are held at a time."""
 
 
@@ -28,12 +28,12 @@ class LocalExecutor:
     def __init__(self, workers: int | None = None) -> None:
         self.workers = workers or available_cores()
 
-    def map(self, work: Work, inputs: Iterable[Any], *, concurrent: bool) -> Iterator[Tables]:
+    def map(self, work: Work[T], inputs: Iterable[Any], *, concurrent: bool) -> Iterator[T]:
         if not concurrent:
             yield from map(work, inputs)
             return
         pool = ThreadPoolExecutor(self.workers, thread_name_prefix="shard")
-        running: deque[Future[Tables]] = deque()
+        running: deque[Future[T]] = deque()
         try:
             for item in inputs:
                 running.append(pool.submit(work, item))

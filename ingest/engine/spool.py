@@ -4,14 +4,15 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from topicscope.warehouse.identity import fingerprint
 
 Tables = dict[str, pa.Table]
-Work = Callable[[Any], Tables]  # From a shard's inputs to its results.
+T = TypeVar("T")
+Work = Callable[[Any], T]  # From a shard's inputs to its results.
 
 
 class Spool:

@@ -39,7 +39,7 @@ class Stage:
     name: str
     shards: Sequence[Shard]
     # A pure, picklable function from a shard's inputs to tables. It never opens the warehouse.
-    work: Work
+    work: Work[Tables]
     # Stores one shard's tables. Without it, they stay in the spool for `Job.partials`.
     load: Callable[[DuckDBPyConnection, Tables], None] | None = None
     # False where one shard keeps every core busy by itself.

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,23 +12,28 @@ from topicscope.ingest.corpora.starter import check_corpus_exists, require_corpu
 from topicscope.ingest.engine.executors import Executor
 from topicscope.ingest.engine.lifecycle import RunJob, open_run
 from topicscope.ingest.engine.ranges import chosen_numbers
-from topicscope.ingest.engine.spool import Tables
-from topicscope.ingest.engine.stages import Shard, Stage
-from topicscope.ingest.explain.activations import LayerReader, Step, cut_into_blocks, run_step
-from topicscope.ingest.explain.explainer import Block, Explainer
+from topicscope.ingest.engine.timing import timed
+from topicscope.ingest.explain.activations import LayerReader, Step, run_step
+from topicscope.ingest.explain.dictionary import ensure_dictionary
+from topicscope.ingest.explain.explainer import Explainer, ToFit, ToStore
 from topicscope.ingest.explain.inputs import plan_inputs
+from topicscope.ingest.explain.layers import LayerExplainer
 from topicscope.ingest.explain.settings import ExplainSettings
-from topicscope.ingest.explain.text import Text, read_corpus, write_text
+from topicscope.ingest.explain.text import RunText, read_corpus
+from topicscope.ingest.explain.writing import write_text
 from topicscope.ingest.models.checkpoints import Shape
 from topicscope.ingest.models.decoder import Decoder, decoder_for_job, open_decoder
-from topicscope.ingest.models.devices import check_device, restoring_threads
-from topicscope.ingest.models.features import Features, open_features, report_fit
+from topicscope.ingest.models.devices import check_device, device_lock, restoring_threads
+from topicscope.ingest.models.features import Features, open_features
 from topicscope.ingest.models.local_copy import LocalCopy
+from topicscope.ingest.models.prompts import conversation_frame
 from topicscope.ingest.models.stored_models import identify
 from topicscope.ingest.pools.plan import MiningPlan, plan_mining
 from topicscope.ingest.pools.statistics import store_statistics
 from topicscope.ingest.pools.strengths import measure_written_topics
+from topicscope.solve.patterns import count_overlaps
 from topicscope.solve.word_graph import MAX_WORDS
+from topicscope.solve.word_lifts import frequency_bands
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.identity import fingerprint
@@ -56,9 +62,8 @@ def explain(database: Database, settings: ExplainSettings, executor: Executor) -
     plan = plan_mining(database, checkpoint, decoder, reference, mining, executor)
     plan.with_moments, plan.directions = True, features.directions if features else None
     contents = {"corpus": corpus and corpus.fingerprint, "reference": reference.fingerprint}
-    parameters = (
-        plan.parameters | settings.parameters() | contents | {"start_tokens": plan.tokens.start}
-    )
+    parameters = plan.parameters | settings.parameters() | contents
+    parameters |= _text_parameters(plan, settings)
     model = features.as_model(checkpoint.model) if features else identify(database, checkpoint)
     subjects = [model.short_name, *([corpus.name] if corpus else [])]
     identity = RunIdentity(
@@ -71,10 +76,11 @@ def explain(database: Database, settings: ExplainSettings, executor: Executor) -
         restoring_threads(),
     ):
         done = explanations.explained_neurons(database, job.record)
-        missing = {layer: set(wanted[layer]) - done[layer] for layer in wanted}
-        if any(missing.values()) or not job.record.is_complete:
+        left = {layer: sorted(set(wanted[layer]) - done[layer]) for layer in wanted}
+        missing = {layer: neurons for layer, neurons in left.items() if neurons}
+        if missing or not job.record.is_complete:
             job.reopen()
-            if any(missing.values()):
+            if missing:
                 _explain_neurons(job, plan, settings, features, passages, missing)
             measure_written_topics(job, plan)
             store_statistics(job, job.record, plan)
@@ -95,55 +101,74 @@ def _wanted_neurons(
     return dict.fromkeys(chosen_numbers("layers", settings.layers, shape.layers), neurons)
 
 
+def _text_parameters(plan: MiningPlan, settings: ExplainSettings) -> dict[str, Any]:
+    """What else decides the text and its patterns. Older runs had phrases, and are not extended."""
+    tokens = plan.tokens
+    has_chat = tokens.has_chat and settings.corpus is None
+    frame = {"chat_template": fingerprint(conversation_frame(tokens))} if has_chat else {}
+    return {"patterns": "concepts", "start_tokens": tokens.start} | frame
+
+
 def _explain_neurons(
     job: RunJob,
     plan: MiningPlan,
     settings: ExplainSettings,
     features: Features | None,
     passages: pa.Table | None,
-    missing: Mapping[int, set[int]],
+    missing: Mapping[int, list[int]],
 ) -> None:
-    """The text is stored first, so that a wider slice or a resumed job reads the very same."""
-    if not len(explanations.read_passages(job.database, job.record)):
+    """The text and the dictionary are stored first, so that every slice has the very same."""
+    database, run = job.database, job.record
+    if not len(explanations.read_passages(database, run)):
         new = write_text(job, plan, settings) if passages is None else passages
-        explanations.store_passages(job.database, job.record, new)
-    text = Text.of(explanations.read_passages(job.database, job.record))
+        explanations.store_rows(database, run, "passages", new)
+    text = RunText.of(explanations.read_passages(database, run))
     inputs = plan_inputs(text, plan, settings.word_contexts, settings.seed)
-    sizes = {"tokens": len(text.token_ids), "training_tokens": text.training}
-    with job.database.write() as connection:
-        store_report(connection, job.record, sizes | {"rows_read": inputs.row_count})
     if not len(inputs.words):
         log.warning("No word of %s is one token, so no topic can be fired on.", plan.corpus.name)
-    wanted = _wanted_neurons(settings, features, plan.checkpoint)
-    blocks = {layer: cut_into_blocks(neurons, inputs) for layer, neurons in wanted.items()}
-    work = partial(_work, plan.decoder, features, Explainer.of(plan, inputs))
-    layers = LayerReader(job, work, inputs, inputs.batches(), blocks)
-    load = partial(explanations.store_explained, run=job.record, projection=plan.projection)
+    dictionary = ensure_dictionary(job, plan, text.training, settings.seed)
+    with timed("concepts"):
+        holding = dictionary.holding(text.whole)
+        overlaps = count_overlaps(holding, text.training)
+    bands = frequency_bands(plan.vertices["word_count"].to_numpy()[inputs.words])
+    directions = plan.directions.matrix if plan.directions else None
+    explainer = Explainer(plan.miner, inputs, overlaps, bands, directions)
+    work = partial(_work, plan.decoder, features, explainer)
+    [warning] = job.executor.map(work, [None], concurrent=True)
+    report = {
+        "tokens": len(text.whole.token_ids),
+        "training_tokens": overlaps.tokens,
+        "rows_read": sum(batch.row_count for batch in inputs.batches),
+        "concepts": len(dictionary),
+    }
+    if warning:
+        log.warning("%s", warning)
+    with database.write() as connection:
+        store_report(connection, run, report | ({"warning": warning} if warning else {}))
 
-    def block_of(layer: int, index: int) -> Block:
-        is_missing = [neuron in missing[layer] for neuron in blocks[layer][index].tolist()]
-        columns = slice(None) if all(is_missing) else is_missing
-        return Block(
-            layer, blocks[layer][index][columns], layers.activations(layer, index)[:, columns]
-        )
-
-    for layer in layers.read([layer for layer in missing if missing[layer]]):
-        if features:
-            report_fit(layers.fit(layer))
-        shards = [
-            Shard(fingerprint(left), partial(block_of, layer, index), len(left))
-            for index, block in enumerate(blocks[layer])
-            if (left := sorted(missing[layer].intersection(block.tolist())))
-        ]
-        job.run(Stage(f"Explaining layer {layer}", shards, work, load))
-        log.info("Explained layer %d of layers %d to %d.", layer, min(wanted), max(wanted))
+    reader = LayerReader(job, work, inputs.batches, max(missing))
+    reader.resume(min(missing))
+    load = partial(explanations.store_explained, run=run, projection=plan.projection)
+    is_signed = plan.directions.is_signed if plan.directions else plan.checkpoint.anatomy.is_gated
+    layers = LayerExplainer(job, reader, work, load, inputs, holding, is_signed)
+    for layer, neurons in sorted(missing.items()):
+        layers.explain(layer, neurons)
+        log.info("Explained layer %d of layers %d to %d.", layer, min(missing), max(missing))
 
 
 def _work(
-    reader: LocalCopy[Decoder],
+    decoder: LocalCopy[Decoder],
     features: Features | None,
     explainer: Explainer,
-    shard: Step | Block,
-) -> Tables:
-    """Both kinds of shard, so that a Dask worker keeps the model as the stages alternate."""
-    return run_step(reader, shard, features) if isinstance(shard, Step) else explainer(shard)
+    shard: Step | ToFit | ToStore | None,
+) -> Any:
+    """Every kind of shard, so that a Dask worker keeps the model as they alternate."""
+    match shard:
+        case Step():
+            return run_step(decoder, shard, features)
+        case ToFit():
+            return explainer.fit(shard)
+        case ToStore():
+            return explainer.rows(shard)
+    with device_lock(decoder.get().device):
+        return decoder.get().untrained_warning

@@ -1,4 +1,4 @@
 -- How much of each layer is explained?
-select run, layer, activation_score, token_score, fires_topic_share, writes_topic_share
+select run, layer, label_score, activation_score, predicted_share, fires_topic_share, writes_topic_share
 from explanation_summary
 order by run, layer

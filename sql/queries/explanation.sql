@@ -2,7 +2,9 @@
 with patterns as (
     select
         list(
-            struct_pack(polarity, rank, token_ids, text, weight, share)
+            struct_pack(
+                polarity, rank, token_ids, text, weight, share, kind, concept_id, name, in_label
+            )
             order by polarity desc, rank
         ) as patterns
     from neuron_patterns
@@ -14,7 +16,7 @@ contexts as (
         list(
             struct_pack(
                 polarity, rank, is_strongest, activation, text_before, token, text_after,
-                is_model_written, document_id, tokens, activations
+                is_model_written, document_id, tokens, activations, pattern_rank
             )
             order by polarity desc, rank
         ) as contexts
@@ -26,7 +28,8 @@ solved as (
     select
         list(
             struct_pack(
-                path, polarity, topic_id, rank, words, strength, strength_q_value, is_supported, npmi
+                path, polarity, topic_id, rank, words, strength, strength_q_value, is_supported, npmi,
+                is_evidence := is_evidence(path, is_supported, strength)
             )
             order by path, polarity desc, is_supported is not true, strength desc nulls last, rank
         ) as topics
@@ -44,12 +47,15 @@ select
     neurons.*,
     neurons.neg_fire_share is not null as is_gated,
     runs.status as run_status,
+    runs.report ->> 'warning' as run_warning,
+    neurons.layer / models.layers as depth,
     coalesce(patterns.patterns, []) as patterns,
     coalesce(contexts.contexts, []) as contexts,
     coalesce(solved.topics, []) as topics,
     own_pools.paths
 from neurons
 inner join runs using (run)
+inner join models on models.model = neurons.model
 cross join patterns
 cross join contexts
 cross join solved

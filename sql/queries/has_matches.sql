@@ -2,7 +2,7 @@
 with candidates as (
     select run_id, 'fires' as path, layer, polarity
     from stored.neuron_patterns
-    where regexp_matches(lower(text), $any_word)
+    semi join concepts_matching($run, $words::varchar[], $any_word, null) using (run_id, concept_id)
 
     union all
 

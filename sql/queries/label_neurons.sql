@@ -1,40 +1,61 @@
 -- A label names only what passed a test, and says so where nothing did.
 insert into stored.neuron_labels by name
 with sides as (
-    -- Of a gated neuron's two signs, the label describes the one that is better predicted.
-    select layer, neuron, polarity, peak, coalesce(activation_score, 0) as score
+    select layer, neuron, polarity, peak, label_score as score
     from stored.firing
-    where run_id = $run_id
-    qualify row_number() over (
-        partition by layer, neuron order by peak > 0 desc, score desc, peak desc, polarity desc
-    ) = 1
+    where run_id = $run_id and is_described
 ),
 
--- A common token can explain much variance with a faint activation, and is not what a reader wants.
-pattern_texts as (
-    select
-        layer, neuron, polarity, quote_token(text) as quoted,
-        list_sum(list(share order by rank)) as summed_share
-    from stored.neuron_patterns
-    inner join sides using (layer, neuron, polarity)
-    where run_id = $run_id and rank <= 8 and weight >= peak / 5
-    group by layer, neuron, polarity, quoted
-    qualify summed_share >= max(summed_share) over (partition by layer, neuron, polarity) / 5
-),
-
-leading_patterns as (
-    select layer, neuron, polarity, list(quoted order by summed_share desc, quoted)[:3] as patterns
-    from pattern_texts
+strongest_contexts as (
+    select layer, neuron, polarity, pattern_rank as rank, count(*) as contexts
+    from stored.explained_contexts
+    where run_id = $run_id and is_strongest
     group by all
 ),
 
-strongest_topics as (
-    select layer, neuron, path, polarity, lift, array_to_string(words[:3], ', ') as words
+-- Two classes can have one name.
+named as (
+    select
+        layer,
+        neuron,
+        if(kind in ('token', 'class', 'phrase', 'repetition', 'pair'), 'on ', '') || name as clause,
+        coalesce(sum(contexts), 0) as contexts,
+        max(label_weight / peak) as height,
+        min(rank) as rank
+    from neuron_patterns
+    inner join sides using (layer, neuron, polarity)
+    left join strongest_contexts using (layer, neuron, polarity, rank)
+    where run = $run and in_label
+    group by layer, neuron, clause
+),
+
+-- A common concept can explain much variance with a faint activation, and must not lead.
+clause_lists as (
+    select
+        layer,
+        neuron,
+        sum(contexts) as accounted,
+        concat_ws(
+            ', and ',
+            string_agg(clause, ', ' order by contexts desc, rank) filter (not is_faint),
+            'faintly ' || string_agg(clause, ', ' order by rank) filter (is_faint)
+        ) as patterns
+    from (select *, height < 0.08 and contexts = 0 as is_faint from named)
+    group by layer, neuron
+),
+
+context_counts as (
+    select layer, neuron, polarity, sum(contexts) as contexts
+    from strongest_contexts
+    group by all
+),
+
+written_topics as (
+    select layer, neuron, polarity, array_to_string(words[:3], ', ') as words
     from neuron_topics
-    inner join stored.topic_evidence using (topic_id)
-    where run = $run and run_id = $run_id and is_supported
+    where run = $run and path = 'hi-i' and is_supported
     qualify row_number() over (
-        partition by layer, neuron, path, polarity order by neuron_topics.strength desc, topic_id
+        partition by layer, neuron, polarity order by strength desc, topic_id
     ) = 1
 ),
 
@@ -70,8 +91,14 @@ random_directions as (
 ),
 
 moments as (
-    select layer, neuron, spread, kurtosis > high_kurtosis as is_peaked
+    select
+        layer, neuron, spread, kurtosis > high_kurtosis as is_peaked,
+        -- No block reads what the last layer writes. If the logits hardly see it either, it only
+        -- lengthens the residual stream, by which the last norm divides them all.
+        layer = layers - 1 and spread_ratio < 1 / 3 as changes_confidence
     from stored.logit_moments
+    inner join stored.runs using (run_id)
+    inner join stored.models using (model_id)
     cross join random_directions
     where run_id = $run_id
 ),
@@ -79,10 +106,10 @@ moments as (
 findings as (
     select
         sides.*,
-        sides.score >= 0.2 as is_predicted,
-        leading_patterns.patterns,
-        -- A topic that barely lifts the neuron is real, but is not what the neuron is about.
-        case when fired.lift >= sides.peak / 5 then fired.words end as fired_words,
+        -- Patterns can follow a neuron's faint activity well, and still miss where it fires most.
+        coalesce(score >= 0.3 and score + accounted / contexts >= 0.8, false) as is_predicted,
+        if(sides.polarity = 'neg', 'negative ', '') || clause_lists.patterns as patterns,
+        moments.changes_confidence,
         -- With a negative activation, a neuron writes its neg pool.
         written.words as written_words,
         suppressed.words as suppressed_words,
@@ -94,10 +121,10 @@ findings as (
     from sides
     inner join moments using (layer, neuron)
     inner join tails using (layer, neuron)
-    left join leading_patterns using (layer, neuron, polarity)
-    left join (from strongest_topics where path = 'fires') as fired using (layer, neuron, polarity)
-    left join (from strongest_topics where path = 'hi-i') as written using (layer, neuron, polarity)
-    left join (from strongest_topics where path = 'hi-i') as suppressed
+    left join clause_lists using (layer, neuron)
+    left join context_counts using (layer, neuron, polarity)
+    left join written_topics as written using (layer, neuron, polarity)
+    left join written_topics as suppressed
         on suppressed.layer = sides.layer
         and suppressed.neuron = sides.neuron
         and suppressed.polarity <> sides.polarity
@@ -106,19 +133,15 @@ findings as (
 clauses as (
     select
         *,
-        case when is_predicted then 'on ' || array_to_string(patterns, ', ') end as on_patterns,
-        'on words like ' || fired_words as on_words,
         case
             when peak = 0 then 'never fired on this text'
-            when on_patterns is null and on_words is null
-                then if(is_predicted, 'only faint patterns predict it', 'no pattern predicts it')
-            else if(polarity = 'neg', 'fires negative ', 'fires ') || if(
-                score >= 0.4,
-                concat_ws(' and ', on_patterns, on_words),
-                concat_ws(' and ', on_words, 'partly ' || on_patterns)
-            )
-        end as fires,
+            when score is null then 'mostly unexplained: it never fired on held-out text'
+            when patterns is null then 'mostly unexplained: no pattern predicts it'
+            when is_predicted then 'fires ' || patterns
+            else 'mostly unexplained: in part it fires ' || patterns
+        end || if(score is null, '', printf(' (score %.2f)', score)) as fires,
         case
+            when changes_confidence then 'changes the model''s confidence, and hardly its choice'
             when written_words is not null then 'writes words like ' || written_words
             when suppressed_words is not null then 'suppresses words like ' || suppressed_words
             when is_peaked

@@ -27,8 +27,9 @@ traits as (
 
     union all
 
-    select layer, neuron, polarity, hash('pattern', true, lower(trim(text)))
+    select layer, neuron, polarity, hash('pattern', true, lower(trim(coalesce(text, name))))
     from stored.neuron_patterns
+    inner join stored.concepts using (run_id, concept_id)
     semi join signs using (layer, neuron, polarity)
     where run_id = $run_id
 )

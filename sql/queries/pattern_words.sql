@@ -1,7 +1,4 @@
--- The matches of a regular expression among a run's patterns, each once.
-select coalesce(list(distinct word), [])
-from (
-    select unnest(regexp_extract_all(lower(text), $any_word)) as word
-    from neuron_patterns
-    where run = $run and regexp_matches(lower(text), $any_word)
-)
+-- Those of $words that any of a run's patterns matches.
+select coalesce(list_distinct(flatten(list(matched))), [])
+from concepts_matching($run, $words::varchar[], $any_word, null)
+semi join stored.neuron_patterns using (run_id, concept_id)

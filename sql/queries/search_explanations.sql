@@ -21,25 +21,31 @@ topic_matches as materialized (
 
 matches as (
     select
-        layer, neuron, path, polarity, matched, topic_id, strength, is_supported,
-        null as text, null as share, false as is_phrase
+        layer, neuron, path, polarity, matched, topic_id, strength,
+        is_evidence(path, is_supported, strength) as is_telling,
+        null as text, null as name, null as share, false as is_phrase
     from topic_matches
 
     union all
 
     select
-        layer, neuron, 'fires', polarity, regexp_extract_all(lower(text), $any_word), null, null, null,
-        text, share, coalesce(regexp_matches(lower(text), $phrase::varchar), false)
-    from neuron_patterns
-    where run = $run and regexp_matches(lower(text), $any_word)
+        layer, neuron, 'fires', polarity, matched, null, null,
+        -- A class such as "long words" holds nearly any word, and so says little of one.
+        size <= 500,
+        text, name, share / sqrt(greatest(size / 4, 1)),
+        is_phrase or (is_kind and label_weight is not null)
+    from stored.neuron_patterns
+    inner join concepts_matching($run, $words::varchar[], $any_word, $phrase)
+        using (run_id, concept_id)
+    where weight > 0
 ),
 
--- A pattern is evidence where the neuron's patterns predict it. A gated neuron fires with either
+-- A pattern is evidence where the neuron's label predicts it. A gated neuron fires with either
 -- sign, so it promotes both of its pools. A neuron is judged by its best kind of match alone.
 judged as (
     select
         matches.*,
-        coalesce(if(topic_id is null, is_predicted, is_supported), false) as has_evidence,
+        coalesce(is_telling and (topic_id is not null or is_predicted), false) as has_evidence,
         path <> 'fires' and polarity = 'neg' and not is_gated as is_suppressed,
         -- About how much of the neuron's variance on held-out text this pattern explains.
         share * greatest(if(polarity = 'pos', activation_score, neg_activation_score), 0) ** 2
@@ -73,6 +79,7 @@ by_neuron as (
             order by topic_id is null, len(matched) desc, strength desc nulls last, share desc, topic_id
         ) as best,
         list(text order by is_phrase desc, share desc, text) filter (text is not null) as patterns,
+        list(name order by is_phrase desc, share desc, text) filter (text is not null) as names,
         len(list_intersect(found, any_value(content_words))) as content_count,
         -- Of the patterns, those with the phrase count, or else those with a content word, or all.
         coalesce(
@@ -105,8 +112,10 @@ select
     topics.npmi, topics.p_value, topics.q_value, topics.layer_share, topics.is_stop_topic,
     topics.is_optimal, effects.* exclude (topic_id), topics.is_coherent, topics.is_repeated,
     topics.strength, topics.is_supported,
+    is_evidence(topics.path, topics.is_supported, topics.strength) as is_evidence,
     explained.label, coalesce(ranked.patterns, []) as patterns,
-    explained.activation_score, explained.is_predicted, explained.is_gated, ranked.relevance
+    explained.activation_score, explained.is_predicted, explained.is_gated,
+    explained.label_score, coalesce(ranked.names, []) as pattern_names, ranked.relevance
 from ranked
 inner join explained using (layer, neuron)
 left join topic_matches as topics on topics.topic_id = ranked.best.topic_id

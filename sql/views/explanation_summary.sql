@@ -22,7 +22,8 @@ select
     count(strongest.fires) / count(*) as fires_topic_share,
     median(strongest.fires) as fires_strength,
     count(strongest.writes) / count(*) as writes_topic_share,
-    avg(neurons.is_peaked::integer) as peaked_share
+    avg(neurons.is_peaked::integer) as peaked_share,
+    avg(neurons.label_score) as label_score
 from neurons
 left join strongest using (run, layer, neuron)
 where neurons.label is not null
@@ -34,9 +35,10 @@ comment on column explanation_summary.model is 'Name of the model.';
 comment on column explanation_summary.layer is 'Layer, from 0.';
 comment on column explanation_summary.neurons is 'Explained neurons.';
 comment on column explanation_summary.activation_score is 'Mean held-out score of their pos patterns.';
-comment on column explanation_summary.token_score is 'Mean of the ceiling for single tokens.';
-comment on column explanation_summary.predicted_share is 'Share of the neurons whose patterns predict them; see neurons.is_predicted.';
+comment on column explanation_summary.token_score is 'Mean of the best possible score from single tokens.';
+comment on column explanation_summary.predicted_share is 'Share of the neurons whose label can be quoted; see neurons.is_predicted.';
 comment on column explanation_summary.fires_topic_share is 'Share with a supported topic on the path fires.';
 comment on column explanation_summary.fires_strength is 'Median over those of the strongest one''s strength.';
 comment on column explanation_summary.writes_topic_share is 'Share that promote a supported topic: path hi-i, polarity pos.';
 comment on column explanation_summary.peaked_share is 'Share whose top or bottom tokens stand out; see neurons.is_peaked.';
+comment on column explanation_summary.label_score is 'Mean held-out score of their labels alone.';

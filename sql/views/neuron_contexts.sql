@@ -17,7 +17,8 @@ select
     true as is_strongest,
     false as is_model_written,
     null::varchar[] as tokens,
-    null::float[] as activations
+    null::float[] as activations,
+    null::integer as pattern_rank
 from stored.neuron_contexts as contexts
 inner join stored.runs using (run_id)
 inner join stored.models using (model_id)
@@ -43,14 +44,15 @@ select
     contexts.is_strongest,
     runs.text_corpus_id is null,
     passages.tokens[first_place + 1:first_place + len(activations)],
-    contexts.activations
+    contexts.activations,
+    contexts.pattern_rank
 from stored.explained_contexts as contexts
 inner join stored.passages using (run_id, passage)
 inner join stored.runs using (run_id)
 inner join stored.models using (model_id)
 left join stored.corpora on corpora.corpus_id = runs.text_corpus_id;
 
-comment on view neuron_contexts is 'One row per place where an MLP neuron fired in a run of `explain` or `verify`, at most one from each passage. `explain` keeps the five strongest of each sign and up to three weaker ones; `verify` keeps the highest.';
+comment on view neuron_contexts is 'One row per place where an MLP neuron fired in a run of `explain` or `verify`, at most one from each passage. `explain` keeps the ten strongest of each sign and up to three weaker ones; `verify` keeps the highest.';
 comment on column neuron_contexts.verify_run is 'The same as run.';
 comment on column neuron_contexts.model is 'Name of the model.';
 comment on column neuron_contexts.corpus is 'The corpus whose text the model read. NULL if the model wrote it.';
@@ -64,8 +66,9 @@ comment on column neuron_contexts.token is 'The token, with its leading space. T
 comment on column neuron_contexts.text_after is 'Up to 10 tokens of the passage after it.';
 comment on column neuron_contexts.verified_at is 'When the run was last worked on, in UTC. Order by it to pick the latest.';
 comment on column neuron_contexts.run is 'The run of `explain` or `verify`.';
-comment on column neuron_contexts.polarity is 'The sign of the activation. Only a gated MLP has neg.';
+comment on column neuron_contexts.polarity is 'The sign of the activation; see neuron_patterns.polarity.';
 comment on column neuron_contexts.is_strongest is 'False for the weaker contexts, which are the nearest to 60%, 40% and 20% of the neuron''s peak.';
 comment on column neuron_contexts.is_model_written is 'Whether the model wrote this text. It is then no quotation, and can be false or offensive.';
 comment on column neuron_contexts.tokens is 'The three texts, token by token. NULL for `verify`.';
-comment on column neuron_contexts.activations is 'The activation at each of those tokens, to about three digits. NULL for `verify`.';
+comment on column neuron_contexts.activations is 'The activation at each of those tokens. NULL for `verify`.';
+comment on column neuron_contexts.pattern_rank is 'The rank in neuron_patterns of the pattern that accounts for it: the one that adds most there, the label''s first, if they add a tenth of the activation. NULL if none does, and for `verify`.';

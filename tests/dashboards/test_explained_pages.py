@@ -25,7 +25,7 @@ def test_the_neuron_page_shows_the_explanation_and_folds_weak_topics(visit, expl
     [row] = explained.show("tiny", "1.10").to_pylist()
     page = visit(explained, "neuron", path="fires", **NEURON)
     assert row["label"] in page.text and f"Score {row['activation_score']:.2f}" in page.text
-    assert all(each["text"].strip() in page.text for each in row["patterns"])
+    assert all(each["name"] in page.text for each in row["patterns"])
     assert "Model-written text" in page.text and "verify" not in page.text
     assert "<img src=x>" in page.text and "<img src=x" not in page.markup
     assert f'title="{row["max_activation"]:.2f}" style="background:color-mix' in page.markup
@@ -58,7 +58,7 @@ def test_a_linked_topic_leads_and_a_weak_one_opens_where_it_is_listed(visit, exp
 def test_both_signs_of_a_gated_neuron_show(visit, explained):
     planting.make_gated(explained)
     text = visit(explained, "neuron", path="fires", **NEURON).text
-    assert "Fires positive on" in text and "Fires negative on" in text and '" minus1"' in text
+    assert "Fires positive on" in text and "Fires negative on" in text and '"minus"' in text
 
 
 def test_an_unfinished_run_and_a_neuron_that_it_lacks(visit, explained):

@@ -13,8 +13,8 @@ def places(rows):
 
 def test_evidence_then_side_then_more_words_then_strength_decide(explained, cli):
     planted = [
-        (("hi-i", 0, 1, "pos"), "owl lava ash x", 3.0, True),
-        (("fires", 0, 2, "pos"), "lava ash y z", 2.0, True),
+        (("hi-i", 0, 1, "pos"), "owl lava ash x", 3.5, True),
+        (("fires", 0, 2, "pos"), "lava ash y z", 3.0, True),
         (("fires", 0, 3, "pos"), "lava x y z", 8.0, True),
         (("hi-i", 0, 4, "neg"), "lava ash y z", 9.0, True),
         (("hi-i", 0, 5, "pos"), "lava ash y z", 9.5, False),
@@ -30,8 +30,8 @@ def test_evidence_then_side_then_more_words_then_strength_decide(explained, cli)
     assert places(found) == [place[1:3] for place, *_ in planted]
     assert found["matched"].to_pylist()[1:3] == [["lava", "ash"], ["lava"]]
     out = cli("search", "lava", "ash").out
-    assert out.startswith("0.1 ") and found["label"][0].as_py() in out
-    assert "promotes (3.0 sd, better than chance): owl [lava] [ash] x" in out
+    assert out.startswith("0.1 ") and found["label"][0].as_py() in " ".join(out.split())
+    assert "promotes (3.5 sd, better than chance): owl [lava] [ash] x" in out
     assert "suppresses (9.9 sd, weak: not clearly above chance)" in out
     assert places(explained.search("lava", paths="fires", limit=2)) == [(0, 3), (0, 2)]
     assert places(explained.search("lava", polarity="neg")) == [(0, 4), (0, 6)]
@@ -54,9 +54,44 @@ def test_a_phrase_finds_its_pattern(explained, caplog, text):
     assert "is not among the words" not in caplog.text
 
 
+def test_a_class_is_found_by_any_member_and_a_narrow_one_first(explained, cli):
+    narrow = planting.plant_concept(explained, [" Lava", " ash", " magma"])
+    broad = planting.plant_concept(explained, [" magma", *map(str, range(600))])
+    planting.plant_pattern(explained, 2, 1, broad, share=0.9)
+    planting.plant_pattern(explained, 2, 2, narrow, share=0.2)
+    assert places(explained.search("magma")) == [(2, 2), (2, 1)]
+    assert places(explained.search("lava")) == [(2, 2)]
+    assert "patterns: words like  Lava/ ash/ magma" in cli("search", "ash").out
+
+
+@pytest.mark.parametrize(
+    ("word", "name"),
+    [
+        ("position", "in the first 4 tokens of the text"),
+        ("repetition", "a repeated token"),
+        ("brackets", "inside brackets"),
+        ("quotes", "inside quotes"),
+    ],
+)
+def test_a_kind_is_found_by_its_name(explained, word, name):
+    [number] = explained.sql("select concept_id from concepts where name = ?", [name])[0]
+    planting.plant_pattern(explained, 2, 1, number.as_py(), share=1)
+    [first] = explained.search(word, limit=1).to_pylist()
+    assert (first["layer"], first["neuron"], first["pattern_names"][0]) == (2, 1, name)
+
+
+def test_a_topic_that_hardly_lifts_a_neuron_is_no_evidence(explained, cli):
+    planting.plant_topic(explained, ("fires", 0, 1, "pos"), "lava x y z", 1.3)
+    planting.plant_topic(explained, ("hi-i", 0, 2, "neg"), "lava x y z", 1.0)
+    assert places(explained.search("lava")) == [(0, 2), (0, 1)]
+    assert "1.3 sd, real, but too slight to matter" in cli("search", "lava").out
+    assert "lava" not in cli("show", "tiny", "0.1").out
+
+
 def test_a_word_that_no_topic_can_hold_does_not_crowd_out_one_that_can(explained):
     planting.edit(explained, "delete from stored.neuron_patterns where rank > 2 or layer <> 2")
-    planting.edit(explained, "update stored.neuron_patterns set text = ' the', share = 0.9")
+    the = planting.plant_concept(explained, " the")
+    planting.edit(explained, f"update stored.neuron_patterns set concept_id = {the}, share = 0.9")
     planting.edit(explained, "update stored.neuron_patterns set share = 0 where neuron = 2")
     planting.plant_pattern(explained, 2, 1, " owl", share=0.01)
     planting.plant_pattern(explained, 2, 2, " owl", share=0.02)
@@ -66,6 +101,7 @@ def test_a_word_that_no_topic_can_hold_does_not_crowd_out_one_that_can(explained
 
 @pytest.mark.parametrize("text", ["?", "(", '"', "\\", "c++", "[^", "猫"])
 def test_punctuation_is_searched_as_text(explained, text):
+    planting.edit(explained, "delete from stored.neuron_patterns where (layer, neuron) <> (2, 1)")
     planting.plant_pattern(explained, 2, 1, text)
     assert places(explained.search(text)) == [(2, 1)]
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 
@@ -18,7 +19,7 @@ def screen(monkeypatch):
 
 
 def fits_one_screen(out):
-    return len(out.splitlines()) <= 24 and max(map(len, out.splitlines())) <= 100
+    return len(out.splitlines()) <= 36 and max(map(len, out.splitlines())) <= 100
 
 
 def test_it_returns_the_views_rows_in_one(explained_once):
@@ -27,7 +28,10 @@ def test_it_returns_the_views_rows_in_one(explained_once):
     [neuron] = explained_once.sql(f"from neurons {HERE}").to_pylist()
     assert neuron.items() <= row.items()
     for name in ("patterns", "contexts", "topics"):
-        query = f"select {', '.join(row[name][0])} from neuron_{name} {HERE}"
+        columns = ", ".join(row[name][0]).replace(
+            "is_evidence", "is_evidence(path, is_supported, strength) as is_evidence"
+        )
+        query = f"select {columns} from neuron_{name} {HERE}"
         expected = explained_once.sql(query).to_pylist()
         assert sorted(row[name], key=str) == sorted(expected, key=str)
     with pytest.raises(TopicscopeError, match="in quotes"):
@@ -48,34 +52,44 @@ def test_the_screen_has_the_evidence_and_folds_weak_topics(explained, cli):
     planting.plant_topic(explained, ("hi-i", 1, 10, "pos"), "noise hiss hum buzz", 9, False)
     [row] = explained.show("tiny", "1.10").to_pylist()
     out = cli("show", "tiny", "1.10").out
-    assert fits_one_screen(out) and row["label"] in out
+    assert fits_one_screen(out) and row["label"] in " ".join(out.split())
     assert f"Score      {row['activation_score']:.2f} for" in out
     assert f"single tokens: {row['token_score']:.2f}" in out
     assert f"on {row['fire_share']:.0%} of tokens, up to {row['max_activation']:.3g}" in out
-    assert f'Patterns   "{row["patterns"][0]["text"]}"' in out.replace(
-        "too weak to predict it: ", ""
-    )
-    assert "model-written" in out and out.count("[[") == 3
-    assert f"[[{row['contexts'][0]['token'].strip()}]]" in out
+    assert f"Score      {row['label_score']:.2f} for its label alone" in out
+    assert "model-written" in out and 3 <= out.count("[[") <= 7
     assert "6.2 sd  fires on: lava ash" in out and "3.5 sd  suppresses: silk wool" in out
     assert f"{len(row['topics']) - 2} weak topics" in out and "noise" not in out
 
     unfolded = cli("show", "tiny", "1.10", "--all", "--pools").out
     assert "noise hiss" in unfolded.partition("weak: not clearly above chance")[2]
     assert unfolded.count("[[") == len(row["contexts"])
-    assert all(f'"{pattern["text"]}"' in unfolded for pattern in row["patterns"])
+    assert all(pattern["name"] in unfolded for pattern in row["patterns"])
     assert unfolded.count("strongest first") == 3 and "strongest first" not in out
+
+
+def test_contexts_stand_under_the_pattern_that_accounts_for_them(explained, cli):
+    planting.plant_pattern(explained, 1, 10, " lava")
+    planting.edit(
+        explained, "update stored.explained_contexts set pattern_rank = if(rank > 1, 1, null)"
+    )
+    [row] = explained.show("tiny", "1.10").to_pylist()
+    out = cli("show", "tiny", "1.10").out
+    _, named, unnamed = re.split(
+        r'"lava" \(9 of its 10 strongest\)|no pattern accounts for these', out
+    )
+    assert named.count("[[") == 6 and unnamed.count("[[") == 1
+    assert f"{row['contexts'][0]['activation']:.2f}" in unnamed
 
 
 def test_a_gated_neuron_with_all_there_is_to_say_fits_too(explained, cli):
     planting.make_gated(explained)
     planting.edit(explained, "update stored.topic_marks set strength_q_value = 0.001")
-    planting.edit(
-        explained, "update stored.neuron_labels set is_peaked = true, label = label || label"
-    )
+    planting.edit(explained, "update stored.neuron_labels set is_peaked = true")
+    planting.edit(explained, "update stored.runs set report = '{}'")  # As if it were trained.
     out = cli("show", "tiny", "1.10").out
     assert fits_one_screen(out)
-    for text in ("positive on", "negative on", "down to -", '" minus1"', "when negative, promotes"):
+    for text in ("positive on", "negative on", "down to -", '"minus"', "when negative, promotes"):
         assert text in out
     assert [line.lstrip()[0] == "-" for line in out.splitlines() if "[[" in line].count(True) == 1
     assert "Promotes   when positive" in out and "more supported topics" in out
@@ -103,7 +117,13 @@ def test_an_unfinished_run_claims_no_verdict(explained, cli):
     planting.make_unfinished(explained)
     planting.edit(explained, "delete from stored.pools where layer = 2")
     out = cli("show", "tiny", "1.10").out
-    assert "unfinished" in out and "untested topics" in out and "chance" not in out
+    assert (
+        "unfinished" in out
+        and "untested topics" in out
+        and "above chance" not in out
+        and "sd, " not in out
+    )
+    assert "tiny seems untrained" in out
     assert "not tested" in cli("search", "owl", "--paths", "hi-i").out
     error = cli("show", "tiny", "2.0").err
     assert "--layers 2` does that" in error and "tiny-explained is unfinished" in error
@@ -145,7 +165,9 @@ def test_trace_names_written_topics_alone(explained, both_once, tiny_gpt2):
     first = rows[0]
     [best] = explained.sql(query, [first["layer"], first["neuron"], first["polarity"]])["best"]
     assert first["is_supported"] and first["strength"] == best.as_py()
-    assert set(both_once.trace(tiny_gpt2, " owl")["run"].to_pylist()) == {"tiny-explained"}
+    assert set(both_once.trace(tiny_gpt2, " owl", by="write")["run"].to_pylist()) == {
+        "tiny-explained"
+    }
 
 
 def test_status_counts_explained_neurons(both_once):

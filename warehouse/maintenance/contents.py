@@ -81,6 +81,7 @@ TABLES: dict[str, Contents] = {
     # explain
     "passages": PASSAGES,
     "explained_contexts": PASSAGES,
+    "concepts": FRAGMENTS,
     "neuron_patterns": FRAGMENTS,
     "neuron_labels": _results_but("label", Reveals.FRAGMENTS, "'label left out of this export'"),
     "firing": RESULTS,

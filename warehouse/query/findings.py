@@ -38,14 +38,15 @@ def support(topic: Row) -> Finding | None:
     if is_supported is None:
         return None
     size = "" if topic["strength"] is None else f"{topic['strength']:.1f} sd, "
-    verdict = size + wording.verdict(topic["path"], is_supported)
+    is_slight = is_supported and topic.get("is_evidence") is False
+    verdict = size + (wording.SLIGHT if is_slight else wording.verdict(topic["path"], is_supported))
     if topic["path"] == FIRES:
         note = "That is how far its words lift the neuron, tested against words as frequent"
     else:
         note = "That is how far the neuron moves its words, tested against random directions"
     q = topic.get("strength_q_value")
     note += "." if q is None else f" (q = {q:.2g})."
-    if is_supported:
+    if is_supported and not is_slight:
         return Finding("good", verdict, note=note, badge=verdict)
     return Finding("weak", verdict, note=note, badge=f"{size}weak")
 

@@ -27,7 +27,7 @@ log = logging.getLogger("topicscope")
 
 QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\xab\xbb"
 PUNCTUATION = QUOTES + ".:!?()[]{}\u2026\xbf\xa1"
-MAX_PHRASE_PIECES = 12  # A pattern has three tokens at most.
+MAX_PHRASE_PIECES = 12  # A phrase has three tokens at most.
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def unfindable_words(
     unknown = [word for word in words if word not in known]
     for run in runs:
         if unknown and run.kind == "explain":
-            parameters = {"run": run.name, "any_word": _any(unknown)}
+            parameters = {"run": run.name, "words": unknown, "any_word": _any(unknown)}
             in_patterns = fetch_value(connection, sql.query("pattern_words"), parameters)
             unknown = [word for word in unknown if word not in in_patterns]
     return {word: difflib.get_close_matches(word, known) for word in unknown}

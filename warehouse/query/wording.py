@@ -7,6 +7,7 @@ from topicscope.warehouse.rows import Row
 
 SUPPORT = {True: "better than chance", False: "weak: not clearly above chance"}
 SIGNS = {"pos": "positive", "neg": "negative"}
+SLIGHT = "real, but too slight to matter"
 MODEL_WRITTEN = "model-written text: no quotation, and it can be false or offensive"
 
 
@@ -32,13 +33,13 @@ def quoted(token: str) -> str:
 
 
 def label(neuron: Row) -> str:
-    """A neuron's label, wherever a row of any result or view shows it."""
+    """A neuron's label, which holds its score, wherever a row of any result or view shows it."""
     return neuron["label"] or "no label yet"
 
 
 def matched_patterns(match: Row) -> tuple[str, list[str]]:
     """(what to call them, the patterns) that a search found in a neuron."""
-    patterns = list(dict.fromkeys(map(quoted, match["patterns"])))
+    patterns = list(dict.fromkeys(match["pattern_names"]))
     return "patterns" if match["is_predicted"] else "weak patterns", patterns
 
 

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from topicscope import sql
 from topicscope.warehouse.database import Database, insert
 from topicscope.warehouse.neurons import FIRES
+from topicscope.warehouse.rows import Row
 from topicscope.warehouse.tables.pools import store_mined
 from topicscope.warehouse.tables.runs import Run
 
@@ -24,13 +25,25 @@ def explained_neurons(database: Database, run: Run) -> defaultdict[int, set[int]
 
 
 def read_passages(database: Database, run: Run) -> "pa.Table":
-    query = "select token_ids, is_held_out from stored.passages where run_id = ? order by passage"
+    query = """
+        select token_ids, is_held_out, is_conversation
+        from stored.passages where run_id = ? order by passage
+    """
     return database.table(query, [run.run_id])
 
 
-def store_passages(database: Database, run: Run, passages: "pa.Table") -> None:
+def read_concepts(database: Database, run: Run) -> list[Row]:
+    """The run's dictionary, in order."""
+    query = """
+        select kind, name, token_ids, parts, low, high
+        from stored.concepts where run_id = ? order by concept_id
+    """
+    return database.rows(query, [run.run_id])
+
+
+def store_rows(database: Database, run: Run, table: str, rows: "pa.Table") -> None:
     with database.write() as connection:
-        insert(connection, "passages", passages, run_id=run.run_id)
+        insert(connection, table, rows, run_id=run.run_id)
 
 
 def store_explained(

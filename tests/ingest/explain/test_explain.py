@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 
 import numpy as np
@@ -25,7 +26,7 @@ from tests.tiny_models import (
 from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.engine.executors import LocalExecutor
 from topicscope.ingest.explain import activations as reading
-from topicscope.ingest.explain import explainer, inputs, text
+from topicscope.ingest.explain import inputs, job, layers, text
 
 pytest_plugins = ["tests.scoring_fixtures"]
 
@@ -69,7 +70,7 @@ def planted_model():
         block.attn.c_proj.weight[:] *= 0.05
         block.ln_2.weight[0], block.ln_2.bias[0], body.ln_f.weight[1] = 1, 0, 1
         block.mlp.c_fc.weight[:, :2] = 0
-        block.mlp.c_fc.weight[0, 0], block.mlp.c_fc.bias[0], block.mlp.c_fc.bias[1] = 10, -33, -3
+        block.mlp.c_fc.weight[0, 0], block.mlp.c_fc.bias[0], block.mlp.c_fc.bias[1] = 10, -33, -30
         block.mlp.c_proj.weight[0] = torch.eye(16)[1]
         model.lm_head.weight[money, 1] = 1.5
     return model
@@ -97,19 +98,25 @@ def test_stored_figures_equal_plain_transformers(counted, tmp_path, model_type, 
 
     neurons = frame(counted, "from neurons order by neuron")
     patterns = frame(counted, "from neuron_patterns")
-    signs = {"pos": ("", 1)} | ({"neg": ("neg_", -1)} if model_type == "llama" else {})
-    assert set(patterns.polarity) == set(signs)
-    for (neuron, polarity), own in patterns.groupby(["neuron", "polarity"]):
-        prefix, sign = signs[polarity]
-        weights = dict(zip(map(tuple, own.token_ids), own.weight, strict=True))
-        predicted = predict_plainly(weights, passages.token_ids[passages.is_held_out])
+    concepts = counted.sql("from concepts order by concept_id").to_pylist()
+    unread = [list(passage) for passage in passages.token_ids[passages.is_held_out]]
+    assert set(patterns[patterns.neuron < 2].polarity) >= ({"pos", "neg"} if corpus else {"pos"})
+    for (neuron, polarity), own in patterns[patterns.neuron < 2].groupby(["neuron", "polarity"]):
+        row, (prefix, sign) = neurons.iloc[neuron], {"pos": ("", 1), "neg": ("neg_", -1)}[polarity]
         actual = np.maximum(sign * held_out[:, neuron], 0)
-        stored = neurons[f"{prefix}activation_score"][neuron]
-        if not actual.any():
-            assert np.isnan(stored)
-        else:
-            score = np.corrcoef(predicted, actual)[0, 1] if np.std(predicted) else 0
-            assert stored == pytest.approx(score, abs=2e-3)
+        checks = [(own, "weight", f"{prefix}baseline", f"{prefix}activation_score")]
+        if polarity == row.label_polarity:
+            checks.append((own[own.in_label], "label_weight", "label_baseline", "label_score"))
+        for used, weight, baseline, score in checks:
+            weights = dict(zip(used.concept_id, used[weight], strict=True))
+            predicted = predict_plainly(concepts, weights, row[baseline], unread)
+            expected = np.corrcoef(predicted, actual)[0, 1] if np.std(predicted) else 0
+            assert row[score] == pytest.approx(expected, abs=1e-4)
+    assert patterns.groupby("neuron").in_label.sum().max() <= 5
+    for row in neurons.dropna(subset="label_score").itertuples():
+        assert f"(score {row.label_score:.2f})" in row.label
+    for row in patterns[patterns.in_label].itertuples():
+        assert row.name in neurons.label[row.neuron]
     assert neurons.fire_share.to_numpy() == pytest.approx((everywhere > 0).mean(axis=0), abs=2e-3)
     assert neurons.max_activation.to_numpy() == pytest.approx(
         everywhere.max(axis=0, initial=0), rel=2e-3
@@ -150,23 +157,22 @@ def test_stored_figures_equal_plain_transformers(counted, tmp_path, model_type, 
 
 def test_tokens_alone_and_set_into_text_equal_passes_of_their_own(counted, tmp_path, monkeypatch):
     model, seen = save_decoder(tmp_path / "model", "gpt_neox"), []
-    call = explainer.Explainer.__call__
     monkeypatch.setattr(inputs, "BATCH_ROWS", 100)
-    monkeypatch.setattr(
-        explainer.Explainer, "__call__", lambda *given: seen.append(given) or call(*given)
-    )
+
+    def recorded(model, step, features):
+        seen.append((step.batch, reading.run_step(model, step, features)))
+        return seen[-1][1]
+
+    monkeypatch.setattr(job, "run_step", recorded)
     counted.explain(tmp_path / "model", "themes", layers=1, **QUICK)
-    [(work, block)] = seen
-    shown, read = work.inputs, work.inputs.text
-    assert shown.places.min() >= read.training
-    passages = [[token] for token in shown.alone]
-    for (_, word), place in np.ndenumerate(shown.places):
-        start = read.starts[read.starts <= place][-1]
-        passages.append([*read.token_ids[start:place], shown.word_tokens[word]])
-    expected = np.stack([plain_activations(model, 1, passage)[-1] for passage in passages])
-    assert block.activations[shown.alone_rows.start :] == pytest.approx(
-        expected, rel=2e-3, abs=1e-3
-    )
+    with_copies = [each for each in seen if len(each[0].places)]
+    assert {len(batch.passages[0]) == 1 for batch, _ in with_copies} == {True, False}
+    for batch, stepped in with_copies:
+        prefixes = [own[:place] for own in batch.passages for place in range(len(own))]
+        for copy in (-1, -len(batch.places)):
+            passage = [*prefixes[batch.places[copy]], batch.token_ids[copy]]
+            expected = plain_activations(model, 1, passage)[-1]
+            assert stepped.activations[0][copy] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_planted_neuron_is_found_on_both_sides_and_labelled(planted_once):
@@ -180,7 +186,10 @@ def test_a_planted_neuron_is_found_on_both_sides_and_labelled(planted_once):
     [row] = planted_once.sql("from neurons where neuron = 0").to_pylist()
     assert row["activation_score"] > 0.95 and row["is_predicted"]
     fires, writes = row["label"].split("; ")
-    assert fires.startswith("fires on ") and fires.split('"')[1] in THEMES["birds"]
+    assert row["label_score"] > 0.95 and fires.startswith("fires on words like ")
+    assert set(re.match(r"fires on words like ([\w/]+)", fires)[1].lower().split("/")) <= set(
+        THEMES["birds"]
+    )
     assert set(writes.removeprefix("writes words like ").split(", ")) <= set(THEMES["money"])
 
 
@@ -196,18 +205,25 @@ def test_a_neuron_that_never_fires_has_no_score_pattern_context_or_topic(planted
         assert column(planted_once, f"from {relation} where neuron = 1") == []
 
 
-def test_shuffled_held_out_activations_support_nothing(counted, planted_once, monkeypatch):
-    call = explainer.Explainer.__call__
+def test_shuffled_activations_get_no_label_and_no_topic(counted, planted_once, monkeypatch):
+    generator = np.random.default_rng(0)
 
-    def shuffled(work, block):
-        rows = work.word_means.indices
-        block.activations[rows] = np.random.default_rng(0).permuted(block.activations[rows], axis=0)
-        return call(work, block)
+    def shuffled(model, step, features):
+        stepped = reading.run_step(model, step, features)
+        if step.batch.starts[0] >= first_held_out:
+            generator.permuted(stepped.activations[0], axis=0, out=stepped.activations[0])
+        return stepped
 
-    monkeypatch.setattr(explainer.Explainer, "__call__", shuffled)
+    [first_held_out] = column(
+        planted_once, "select report.training_tokens::integer from runs where kind = 'explain'"
+    )
+    monkeypatch.setattr(job, "run_step", shuffled)
     counted.explain(planted_once.path.with_name("planted"), "themes", layers=0, **QUICK)
     verdicts = column(counted, "select is_supported from neuron_topics where path = 'fires'")
     assert len(verdicts) > 20 and set(verdicts) == {False}
+    assert column(counted, "from neuron_patterns where in_label") == []
+    for label in column(counted, "select label from neurons where activation_score is not null"):
+        assert label.startswith("mostly unexplained: no pattern predicts it (score 0.00); ")
 
 
 def test_mine_tests_centred_directions_unless_it_draws_no_random_pools(counted, planted_once):
@@ -233,12 +249,14 @@ def test_slices_stops_and_other_processes_give_the_rows_of_one_whole_run(
         return map(pickle.loads(pickle.dumps(work)), pickle.loads(pickle.dumps(list(shards))))
 
     def stop_once(model, step, features):
-        steps.append(step.layer)
-        if step.layer == 2 and steps.count(2) == 1:
+        steps.append(step.layers[0])
+        if steps[-1] == 2 and steps.count(2) == 1:
             raise KeyboardInterrupt
         return run_step(model, step, features)
 
     monkeypatch.setattr(LocalExecutor, "map", elsewhere)
+    monkeypatch.setattr(layers, "BLOCK_NEURONS", 16)
+    monkeypatch.setattr(layers, "SIDES_AT_ONCE", 32)
     counted.explain(tiny_gpt2, layers=1, neurons="3,9-12", **QUICK)
     monkeypatch.setattr("topicscope.ingest.explain.job.run_step", stop_once)
     with pytest.raises(KeyboardInterrupt):
@@ -311,5 +329,6 @@ def test_a_model_with_no_start_token_is_explained(counted, cli, tmp_path):
 )
 def test_a_fifth_of_the_tokens_is_held_out_however_uneven_the_documents(lengths, held_out):
     documents = np.repeat(np.arange(len(lengths)), lengths)
-    passages = text._hold_out(pa.table({"token_ids": [[1] * 64] * len(documents)}), documents)
+    passage = {"token_ids": [1] * 64, "is_conversation": False}
+    passages = text.hold_out(pa.Table.from_pylist([passage] * len(documents)), documents)
     assert sum(passages["is_held_out"].to_pylist()) == held_out
