@@ -1,9 +1,10 @@
-"""How long each page of the dashboard spends on queries, and how much memory the server takes.
+"""How long each page of the dashboard takes, and how much memory the server does.
 
 python -m benchmarks.dashboard WAREHOUSE [--quick]
 
-Give it a warehouse with a whole model explained or mined. Pages are timed with nothing cached;
-their time includes opening the file. Memory needs chromium on PATH.
+Give it a warehouse with a whole model explained or mined. A page's time is the server's, with no
+result cached, from opening the file to its last element. "First rows" is then tried on every view,
+within the console's limits. Memory needs chromium on PATH.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from streamlit.testing.v1 import AppTest
 from benchmarks import browser
 from benchmarks.harness import print_table
 from topicscope import Warehouse
-from topicscope.dashboards.components import reading
+from topicscope.dashboards import site
 from topicscope.dashboards.components.markup import href
 
 Visit = tuple[str, dict[str, Any]]
@@ -41,11 +42,14 @@ def visits(warehouse: Warehouse, neurons: int) -> dict[str, list[Visit]]:
         """,
         [neurons],
     ).to_pylist()
+    used = "select concept_id from neuron_patterns group by all order by count(*) desc, 1 limit ?"
+    concepts = warehouse.sql(used, [neurons])["concept_id"].to_pylist() or [0]
     words = [topic.pop("words") for topic in topics]
     run = {"run": topics[0]["run"]}
     cell = {name: topics[0][name] for name in ("run", "path", "layer")}
     return {
         "overview": [("overview", run)],
+        "overview, layers": [("overview", {**run, "view": "layers"})],
         "overview, a layer open": [("overview", cell)],
         "overview, a theme open": [
             ("overview", {**run, "theme": theme}) for theme in range(neurons)
@@ -54,12 +58,14 @@ def visits(warehouse: Warehouse, neurons: int) -> dict[str, list[Visit]]:
         "search, misspelt": [("search", {**run, "words": f"{words[0][0]}x"})],
         "neuron": [("neuron", topic) for topic in topics],
         "neuron, all topics": [("neuron", {**topic, "view": "topics"}) for topic in topics],
+        "concepts": [("concepts", {})],
+        "concepts, one open": [("concepts", {"concept": concept}) for concept in concepts],
         "trace, before a text": [("trace", run)],
         **{f"compare, {view}": [("compare", {"view": view})] for view in ("themes", "layers")},
         "compare, one neuron": [("compare", topic) for topic in topics],
         **{
             f"sets, {view}": [("sets", {**run, "view": view})]
-            for view in ("ranking", "topics", "overlap")
+            for view in ("ranking", "topics", "shares", "overlap")
         },
         "attention": [("attention", {})],
         "sql": [("sql", {})],
@@ -78,22 +84,33 @@ def clocks() -> np.ndarray:
     return np.array([time.perf_counter(), time.process_time()])
 
 
-def query_seconds(visit: Visit) -> np.ndarray:
-    """The wall and CPU time that a page spends opening the warehouse and reading it."""
+def page_seconds(visit: Visit) -> np.ndarray:
+    """The wall and CPU time that the server spends on a page."""
     spent = np.zeros(2)
-    read = reading.read
+    draw_page = site.draw_page
 
-    def timed(*arguments: Any) -> Any:
+    def timed(name: str) -> None:
         started = clocks()
-        result = read(*arguments)
-        spent[:] += clocks() - started
-        return result
+        draw_page(name)
+        spent[:] = clocks() - started
 
     st.cache_data.clear()
-    with mock.patch.object(reading, "read", timed):
+    with mock.patch.object(site, "draw_page", timed):
         if failure := draw(*visit).exception:
             raise RuntimeError(f"{visit} failed: {failure[0].message}")
     return spent
+
+
+def try_first_rows(warehouse: Warehouse) -> None:
+    views = warehouse.sql("select view_name from duckdb_views() where not internal order by 1")
+    outcomes: dict[str, list[str]] = {"Rows": [], "No rows": [], "Failed": []}
+    for view in views["view_name"].to_pylist():
+        shown = draw("sql", {"peek": view}).dataframe
+        outcome = "Failed" if not shown else "Rows" if len(shown[0].value) else "No rows"
+        outcomes[outcome].append(view)
+    print(f"First rows: {len(outcomes.pop('Rows'))} of {len(views)} views gave some.")
+    for outcome, names in outcomes.items():
+        print(f"{outcome}: {', '.join(names) or 'none'}")
 
 
 def peak_megabytes(warehouse: Warehouse, everything: list[Visit]) -> float:
@@ -116,10 +133,15 @@ def main(path: Path, quick: bool = False) -> None:
     rows = []
     with mock.patch.dict(os.environ, TOPICSCOPE_WAREHOUSE=str(warehouse.path)):
         for name, views in planned.items():
-            seconds = [query_seconds(view) for view in (views * repeats)[:repeats]]
+            if not quick:  # Its modules are imported once in a server's life.
+                draw(*views[0])
+            seconds = [page_seconds(view) for view in (views * repeats)[:repeats]]
             figures = [*np.median(seconds, axis=0), *np.max(seconds, axis=0)]
             rows.append([name, *(f"{figure:.2f}" for figure in figures)])
-    print_table(["Page", "Median wall, s", "Median CPU, s", "Worst wall, s", "Worst CPU, s"], rows)
+        headers = ["Page", "Median wall, s", "Median CPU, s", "Worst wall, s", "Worst CPU, s"]
+        print_table(headers, rows)
+        if not quick:
+            try_first_rows(warehouse)
     if not quick and browser.CHROMIUM:
         everything = [view for views in planned.values() for view in views]
         peak = peak_megabytes(warehouse, everything)
@@ -129,5 +151,5 @@ def main(path: Path, quick: bool = False) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path, metavar="WAREHOUSE")
-    parser.add_argument("--quick", action="store_true", help="one visit a page, and no browser")
+    parser.add_argument("--quick", action="store_true", help="one visit a page, and nothing else")
     main(**vars(parser.parse_args()))

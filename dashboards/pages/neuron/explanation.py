@@ -1,4 +1,4 @@
-"""A neuron's description in two columns, with a graph of its topics and a box for typed text."""
+"""A neuron's description in two columns, with a box for typed text."""
 
 import streamlit as st
 
@@ -14,7 +14,6 @@ from topicscope.dashboards.components.shading import shaded_text
 from topicscope.dashboards.components.text import notice
 from topicscope.dashboards.components.themes import theme_href, theme_sets
 from topicscope.dashboards.components.topic_lists import neuron_href
-from topicscope.dashboards.pages.neuron.topic_graph import GRAPH_TOPICS, draw_graph
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.query.description import describe
 from topicscope.warehouse.query.wording import capitalized
@@ -23,11 +22,11 @@ from topicscope.warehouse.rows import Row
 MAX_LETTERS = 2_000
 
 
-def draw_explanation(neuron: Neuron, found: Result, topics: list[Row], asked: Row | None) -> None:
+def draw_explanation(neuron: Neuron, found: Result, asked: Row | None) -> None:
     """The topic that a link names leads the others."""
     [row] = found.rows
     asked_id = asked["topic_id"] if asked else None
-    described = describe(row, topics=GRAPH_TOPICS, first_topic=asked_id)
+    described = describe(row, first_topic=asked_id)
     leading = [topic["topic_id"] for each in described.of_kind("topic") for topic in each.shown]
     tints = {topic_id: colour(place) for place, topic_id in enumerate(leading)}
     themes = {
@@ -53,12 +52,6 @@ def draw_explanation(neuron: Neuron, found: Result, topics: list[Row], asked: Ro
         show(contexts)
         typed = st.container()
         show(sections(described, "pattern"))
-        if leading:
-            bare = [
-                each | {"word_set": each["words"]} for each in topics if each["topic_id"] in tints
-            ]
-            note = "A word of two topics is drawn in the first."
-            draw_graph(neuron, "The words of its topics", bare, tints, asked, note)
     with right:
         show(sections(described, "topic", "token", draw_topic=linked_card))
     with typed:  # Last, since the rest need not wait for the model.

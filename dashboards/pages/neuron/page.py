@@ -49,7 +49,7 @@ def draw() -> None:
     if view == "ablate":
         _ablate(neuron, asked, topics)
     elif found and view == "explanation":
-        draw_explanation(neuron, found, topics.rows, asked)
+        draw_explanation(neuron, found, asked)
     else:
         draw_topics(neuron, topics, asked, is_explained=found is not None)
 

@@ -1,11 +1,12 @@
 """The section that draws some of a neuron's topics as a graph."""
 
 from topicscope.dashboards.components.downloads import section
+from topicscope.dashboards.components.glossary import pool_verb, term
 from topicscope.dashboards.components.markup import show, tag
 from topicscope.dashboards.components.neuron_picker import Neuron
 from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.text import heading
-from topicscope.dashboards.components.topic_lists import neuron_href
+from topicscope.dashboards.components.topic_lists import neuron_href, topic_colour
 from topicscope.dashboards.pages.neuron.word_graph import DrawnTopic, word_graph
 from topicscope.warehouse.rows import Row
 
@@ -13,14 +14,10 @@ EDGE_SETTINGS = ("min_pair_count", "shrinkage", "min_edge_npmi", "max_edge_npmi"
 GRAPH_TOPICS = 6
 
 
-def draw_graph(
-    neuron: Neuron,
-    title: str,
-    topics: list[Row],
-    tints: dict[int, str],
-    picked: Row | None,
-    note: object,
-) -> None:
+def draw_graph(neuron: Neuron, of_pool: list[Row], picked: Row) -> None:
+    topics = of_pool[:GRAPH_TOPICS]
+    if picked not in topics:
+        topics[-1] = picked
     settings = neuron.run.parameters
     edges = fetch(
         "word_graph",
@@ -29,15 +26,19 @@ def draw_graph(
         word_sets=[word for topic in topics for word in topic["word_set"]],
         **{name: settings[name] for name in EDGE_SETTINGS},
     )
-    lead = f"Each colour is a topic. Lines join words that meet in {topics[0]['corpus']}. "
-    section(heading(title, lead, note), edges.about(**neuron.key))
+    note = [
+        f"Each colour is a topic. Lines join words that meet in {picked['corpus']}. ",
+        *("Plain words were in a ", term("word set"), " but left out of its topic."),
+        f" Of its {len(of_pool)} topics, {len(topics)} are drawn." if topics != of_pool else None,
+    ]
+    section(heading(f"{pool_verb(picked)}: the words", note), edges.about(**neuron.key))
     groups = [
         DrawnTopic(
             topic["words"],
             [word for word in topic["word_set"] if word not in topic["words"]],
-            tints[topic["topic_id"]],
+            topic_colour(topic),
             neuron_href(topic, view="topics"),
-            picked is not None and topic["topic_id"] == picked["topic_id"],
+            topic is picked,
         )
         for topic in topics
     ]

@@ -20,7 +20,7 @@ from topicscope.dashboards.components.topic_lists import (
 from topicscope.dashboards.pages.neuron.findings import finding_list
 from topicscope.dashboards.pages.neuron.logit_curve import draw_logits
 from topicscope.dashboards.pages.neuron.paths import draw_paths
-from topicscope.dashboards.pages.neuron.topic_graph import GRAPH_TOPICS, draw_graph
+from topicscope.dashboards.pages.neuron.topic_graph import draw_graph
 from topicscope.dashboards.pages.neuron.verified_contexts import draw_contexts
 from topicscope.warehouse.neurons import FIRES, MLP_PATHS
 from topicscope.warehouse.rows import Row
@@ -43,10 +43,10 @@ def draw_topics(neuron: Neuron, topics: Result, asked: Row | None, is_explained:
         [pool] = (each for each in pools if picked in _of_pool(topics, each))
         with detail:
             _evidence(neuron, picked)
-            _graph(neuron, _of_pool(topics, pool), picked)
+            draw_graph(neuron, _of_pool(topics, pool), picked)
             _pair_scores(neuron, picked)
     if neuron.path in (*MLP_PATHS, FIRES):
-        draw_contexts(neuron, picked, is_explained)
+        draw_contexts(neuron, is_explained)
     draw_logits(replace(neuron, path="hi-i") if neuron.path == FIRES else neuron)
     draw_paths(neuron)
     if picked:
@@ -92,17 +92,6 @@ def _evidence(neuron: Neuron, topic: Row) -> None:
     top = [tag("h2", f"{pool_verb(topic)}: topic {topic['rank']}"), _npmi(topic)]
     body = [chips(topic["words"]), finding_list(neuron, topic)]
     show(tag("div.opened", card(top, body, tint=topic_colour(topic), is_picked=True)))
-
-
-def _graph(neuron: Neuron, topics: list[Row], picked: Row) -> None:
-    drawn = topics[:GRAPH_TOPICS]
-    if picked not in drawn:
-        drawn[-1] = picked
-    part = f" Of its {len(topics)} topics, {len(drawn)} are drawn." if drawn != topics else ""
-    tints = {topic["topic_id"]: topic_colour(topic) for topic in drawn}
-    title = f"{pool_verb(picked)}: the words"
-    note = ["Plain words were in a ", term("word set"), f" but left out of its topic.{part}"]
-    draw_graph(neuron, title, drawn, tints, picked, note)
 
 
 def _pair_scores(neuron: Neuron, topic: Row) -> None:
