@@ -25,6 +25,7 @@ PAGES = {
     "overview": "Overview",
     "search": "Search",
     "neuron": "Neuron",
+    "concepts": "Concepts",
     "trace": "Trace",
     "compare": "Compare",
     "sets": "Topic sets",

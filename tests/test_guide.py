@@ -32,7 +32,6 @@ NOT_GUIDE = {
     "commands.md",
     "python.md",
     "sql.md",
-    "dashboard.md",
     "subjects.md",
     "explain.md",
 }

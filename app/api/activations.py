@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from topicscope.api.probes import ProbeMethods
-from topicscope.warehouse.tables.models import find_model
+from topicscope.warehouse.tables.models import find_model, split_source
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -33,8 +32,7 @@ class ActivationMethods(ProbeMethods):
 
         with self._database.read() as connection:
             found = find_model(connection, os.fspath(model))
-        base, _, folder = found.source.partition("+")
-        has_features = Path(folder).is_absolute() and not Path(found.source).exists()
-        probe = self._probe(base if has_features else found.name, device)
-        features = explained_features(found, folder, probe.checkpoint) if has_features else None
+        base, folder = split_source(found.source) or (found.name, None)
+        probe = self._probe(base, device)
+        features = explained_features(found, folder, probe.checkpoint) if folder else None
         return activations(probe, self._database, found.name, neurons, texts, run, features)

@@ -109,12 +109,14 @@ def choose(
     return value
 
 
-def choose_any(label: str, name: str, options: Sequence[T], **settings: Any) -> list[T] | None:
+def choose_any(
+    label: str, name: str, options: Sequence[T], resets: Sequence[str] = (), **settings: Any
+) -> list[T] | None:
     """A list to pick several options from. Returns those picked, or None for no filter."""
     values = [option for option in options if str(option) in asked_all(name)]
     for text in set(asked_all(name)) - set(map(str, values)):
         _drop_stale(name, text)
-    st.multiselect(label, options, placeholder="All", **_bound(name, values), **settings)
+    st.multiselect(label, options, placeholder="All", **_bound(name, values, resets), **settings)
     return values or None
 
 

@@ -31,6 +31,17 @@ METHODS = {
     "bertopic": "BERTopic",
     "imported": "Imported",
 }
+CONCEPT_KINDS = {
+    "token": "True at this token.",
+    "class": "True at any of these like tokens.",
+    "phrase": "True where the text so far ends with these tokens.",
+    "after": "True just after its part was true.",
+    "context": "True where its part has been true earlier in the text.",
+    "pair": "True where both of its parts are.",
+    "position": "True by how many tokens have passed since the start, or since its part was true.",
+    "repetition": "True where the last tokens repeat earlier ones.",
+    "enclosure": "True from an opening token up to its closing one.",
+}
 
 TERMS = {
     "NPMI": "Coherence: how much more often a topic's words occur together in the corpus than "
@@ -50,7 +61,8 @@ TERMS = {
     "way, to the words that the neuron fires on.",
     "pool": "The tokens that a neuron promotes most, or those that it suppresses most. On the "
     "path fires, the words that it fires on most.",
-    "pattern": "One to three tokens. The neuron fires on the last.",
+    "pattern": "A concept and a weight. A neuron's activation is predicted by adding the weights "
+    "of the patterns that hold at a token.",
     "strength": "In standard deviations: how far a topic's words lift the neuron on held-out text, "
     "or how far the neuron moves their logits.",
     "score": "The correlation between what the neuron's patterns predict and its real activation, "

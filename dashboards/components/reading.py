@@ -24,7 +24,18 @@ T = TypeVar("T")
 QUERIES = {path.stem: path for path in Path(__file__).parents[1].glob("**/queries/*.sql")}
 PATIENCE_SECONDS = 15.0
 # The parameters that say what a result is about.
-NAMING = ("topic_set", "run", "path", "layer", "neuron", "polarity", "topic_id", "words", "text")
+NAMING = (
+    "topic_set",
+    "run",
+    "path",
+    "layer",
+    "neuron",
+    "polarity",
+    "topic_id",
+    "concept_id",
+    "words",
+    "text",
+)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Answer(Result):
     details: dict[str, Any]
 
 
-def ask(run: Run, question: str, **settings: Any) -> Answer:
+def ask(run: Run, question: str, /, **settings: Any) -> Answer:
     """Ask the run's decoder."""
 
     def answer(probe: "Probe", progress: "Progress") -> pa.Table:
@@ -122,7 +122,12 @@ def _loaded(run: Run, load: Callable[[Run], T]) -> T:
 def _load(run: Run) -> "Probe":
     from topicscope.ingest.probes.probe import open_probe
 
-    probe = open_probe(database(), run.model)
+    if run.autoencoder:
+        from topicscope.ingest.probes.feature_probe import open_explained_features
+
+        probe: Probe = open_explained_features(database(), run.model)
+    else:
+        probe = open_probe(database(), run.model)
     with probe.in_use():
         _ = probe.decoder
     return probe
@@ -131,7 +136,16 @@ def _load(run: Run) -> "Probe":
 def _answer(
     probe: "Probe", model: str, question: str, given: dict[str, Any], progress: "Progress"
 ) -> pa.Table:
-    from topicscope.ingest.probes import ablate, find, settings, steer, trace, typed_text, writes
+    from topicscope.ingest.probes import (
+        ablate,
+        activations,
+        find,
+        settings,
+        steer,
+        trace,
+        typed_text,
+        writes,
+    )
 
     source = database()
     questions: dict[str, Callable[[], pa.Table]] = {
@@ -144,7 +158,9 @@ def _answer(
         ),
         "contributions": lambda: trace.trace(probe, source, settings.TraceSettings(model, **given)),
         "writes": lambda: writes.strongest_writes(probe, settings.TraceSettings(model, **given))[0],
-        "activations": lambda: typed_text.neuron_activations(probe, **given),
+        "activations": lambda: activations.activations(
+            probe, source, model, **given, features=getattr(probe, "features", None)
+        ),
         "likely_tokens": lambda: typed_text.likely_tokens(probe, **given),
     }
     return questions[question]()

@@ -14,6 +14,7 @@ from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.reading import database, fetch
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.query.run_choice import EXPLAIN_FIRST
+from topicscope.warehouse.tables.models import split_source
 
 JSON_COLUMNS = ("parameters", "report")
 
@@ -38,6 +39,11 @@ class Run:
     @property
     def is_explained(self) -> bool:
         return self.kind == "explain" and self.status == "complete"
+
+    @property
+    def autoencoder(self) -> tuple[str, str] | None:
+        """(its model, its folder), if the run's neurons are an autoencoder's features."""
+        return split_source(self.source)
 
     def identify_model(self) -> tuple[str, str]:
         return self.source, self.weights_hash

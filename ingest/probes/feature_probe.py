@@ -15,12 +15,13 @@ from topicscope.ingest.models.directions import BLOCK_INPUT, MLP_OUTPUT, MLP_WRI
 from topicscope.ingest.models.edits import Edit, blocks_of, editing
 from topicscope.ingest.models.features import open_features, report_fit
 from topicscope.ingest.models.forward_pass import ForwardPass
-from topicscope.ingest.models.stored_models import stored_models
+from topicscope.ingest.models.stored_models import open_any_decoder, stored_models
 from topicscope.ingest.models.tokens import Passages
+from topicscope.ingest.probes.activations import explained_features
 from topicscope.ingest.probes.probe import Baseline, Probe
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.query.subjects import neuron_labels
-from topicscope.warehouse.tables.models import same_model
+from topicscope.warehouse.tables.models import find_model, same_model, split_source
 
 
 class FeatureProbe(Probe):
@@ -92,3 +93,13 @@ class FeatureProbe(Probe):
 def _report_fit(probe: Any) -> None:
     read = probe.at_hook(ForwardPass(probe.decoder, probe.ordinary_passages))
     report_fit(probe.features.fit(read))
+
+
+def open_explained_features(database: Database, model: str) -> FeatureProbe:
+    """For features that the warehouse has as a model. Refuses weights that have changed since."""
+    with database.read() as connection:
+        found = find_model(connection, model)
+    base, folder = split_source(found.source) or (found.source, "")
+    probe = Probe(open_any_decoder(database, base))
+    explained_features(found, folder, probe.checkpoint)
+    return FeatureProbe(probe, folder)

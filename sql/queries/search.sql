@@ -8,7 +8,6 @@ with matches as (
         ($paths::varchar[] is null or list_contains($paths::varchar[], path))
         and ($layers::integer[] is null or list_contains($layers::integer[], layer))
         and ($polarity::varchar is null or polarity = $polarity::varchar)
-        and ($stop_topics or is_stop_topic is not true or is_supported)
     -- No block follows the last layer, so there a path that ends in c repeats the one in i.
     qualify layer < models.layers - 1 or row_number() over (
         partition by site, layer, neuron, polarity, list_sort(words) order by path desc

@@ -16,7 +16,6 @@ with explained as (
 topic_matches as materialized (
     select * exclude (word_set)
     from topics_holding($run, $words::varchar[])
-    where $stop_topics or is_stop_topic is not true or is_supported
 ),
 
 matches as (

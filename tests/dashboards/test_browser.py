@@ -317,6 +317,7 @@ def test_every_page_of_a_filled_warehouse(tab, url):
         "overview": "Layer by layer",
         "search": "has neurons for",
         "neuron": "Why topic",
+        "concepts": "No model is explained yet",
         "trace": "try one of these",
         "compare": "Topics with a match",
         "sets": "Coherence against uniqueness",

@@ -1,5 +1,6 @@
 """The pages on a warehouse with a run of `explain`, alone or beside one of `mine`."""
 
+import html
 import re
 
 import pytest
@@ -40,6 +41,38 @@ def test_the_neuron_page_shows_the_explanation_and_folds_weak_topics(visit, expl
     written = visit(explained, "neuron", **parameters(link)).text
     assert "3.5 sd, better than chance." in written and "Why topic 1" in written
     assert "--random-pools" not in written
+
+
+def test_contexts_stand_under_their_pattern_which_opens_to_its_neurons(visit, explained_once):
+    query = "from neuron_contexts where pattern_rank = 1 and polarity = 'pos' and rank = 1 limit 1"
+    [context] = explained_once.sql(query).to_pylist()
+    neuron = {name: context[name] for name in ("layer", "neuron")}
+    patterns = explained_once.sql("from neuron_patterns").to_pandas()
+    [first] = patterns.query(
+        "layer == @neuron['layer'] and neuron == @neuron['neuron'] and rank == 1"
+    ).itertuples()
+    page = visit(explained_once, "neuron", **neuron)
+    groups = map(html.unescape, re.findall(r'class="group"><a href="([^"]*)"', page.markup))
+    link = {"run": "tiny-explained", "concept": str(first.concept_id)}
+    assert link in map(parameters, groups)
+    assert page.text.index("Contexts") < page.text.index("Try it") < page.text.index("Patterns")
+
+    users = patterns[patterns.concept_id == first.concept_id]
+    page = visit(explained_once, "concepts", **link, layer=neuron["layer"], rows=100)
+    raised = (
+        users[users.weight > 0].groupby("layer").neuron.nunique().reindex(range(3), fill_value=0)
+    )
+    assert "Raised by it" + "".join(map(str, raised)) in page.text
+    listed = {int(parameters(each)["neuron"]) for each in page.links("<b>Layer")}
+    assert listed == set(users[users.layer == neuron["layer"]].neuron)
+
+
+def test_concepts_are_found_by_a_token_and_a_missing_one_is_named(visit, explained_once):
+    links = visit(explained_once, "concepts", word="OWL", kind="token").links("<b>")
+    query = "from concepts where kind = 'token' and list_contains(tokens, ' owl')"
+    [owl] = explained_once.sql(query)["concept_id"].to_pylist()
+    assert [parameters(link)["concept"] for link in links] == [str(owl)]
+    assert "has no concept 99999" in visit(explained_once, "concepts", concept=99_999).text
 
 
 def test_a_linked_topic_leads_and_a_weak_one_opens_where_it_is_listed(visit, explained):
@@ -97,10 +130,10 @@ def test_a_search_from_the_paper_s_paths_stays_with_the_model(visit, both_once):
 
 def test_the_overview_leads_from_a_layer_to_its_labels(visit, explained_once):
     [link] = visit(explained_once, "overview", view="layers").links("<b>Layer\N{NO-BREAK SPACE}1")
-    best = "from neurons where layer = 1 order by activation_score desc limit 1"
+    best = "from neurons where layer = 1 order by label_score desc limit 1"
     [row] = explained_once.sql(best).to_pylist()
     assert (
-        f"1.{row['neuron']}{row['label']}"
+        f"MLP neuron {row['neuron']}{row['label']}"
         in visit(explained_once, "overview", **parameters(link)).text
     )
 

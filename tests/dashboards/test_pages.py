@@ -22,6 +22,7 @@ COMMANDS = {
     "overview": "topicscope mine",
     "search": "topicscope mine",
     "neuron": "topicscope mine",
+    "concepts": "topicscope explain",
     "trace": "topicscope mine",
     "compare": "topicscope mine",
     "sets": "topicscope baseline",

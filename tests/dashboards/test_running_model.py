@@ -12,7 +12,9 @@ import transformers
 
 from tests import planting
 from tests.dashboards.conftest import parameters
+from tests.ingest.models.test_features import saelens
 from tests.tiny_models import SMALL, save_chat_model
+from tests.wired_models import QUICK
 from topicscope.ingest.models import hub as hub_files
 from topicscope.warehouse.results import details
 
@@ -33,6 +35,10 @@ def test_typed_text_is_shaded_by_what_transformers_computes(visit, explained_onc
     spans = page.markup.partition('class="typed"')[2].split("<span")[1:4]
     for span, word, value in zip(spans, TEXT.split(), seen[0][0, 1:, 10], strict=True):
         assert f'title="{value:.2f}"' in span and word in span
+    rows = explained_once.activations("tiny", "1.10", TEXT)
+    lines = page.markup.partition('class="typed"')[2].partition("</table>")[0].split("<tr>")[3:]
+    for line, column in zip(lines, ("label_predicted", "predicted"), strict=True):
+        assert re.findall('title="(.*?)"', line) == [f"{v:.2f}" for v in rows[column].to_pylist()]
     long = visit(explained_once, "neuron", layer=1, neuron=10, text=" owl" * 100).text
     assert "Shorten it" in long and "Patterns" in long
 
@@ -96,6 +102,20 @@ def test_a_neuron_that_cannot_be_opened_says_why_and_gives_the_command(visit, ex
     assert page.text.count("not explained yet") == len(layers) - layers.count(0)
     missing = ",".join(map(str, sorted(set(layers) - {0})))
     assert re.search(rf"topicscope explain \S+ --layers {missing} ", page.text)
+
+
+@pytest.mark.slow
+def test_an_autoencoder_s_features_run_as_neurons_do(visit, explained, tiny_gpt2, tmp_path):
+    folder = saelens(tmp_path / "sae")
+    explained.explain(tiny_gpt2, "themes", directions=folder, name="sae", **QUICK)
+    real = explained.activations("tiny+sae", "1.3", TEXT)["activation"].to_pylist()
+    page = visit(explained, "neuron", run="sae", layer=1, neuron=3, text=TEXT)
+    typed = page.markup.partition('class="typed"')[2]
+    assert re.findall('title="(.*?)"', typed)[:3] == [f"{value:.2f}" for value in real]
+    found = explained.find(tiny_gpt2, "owl", directions=folder).select(["layer", "neuron"])
+    page = visit(explained, "search", run="sae", words="owl", view="find")
+    assert neurons_of(page) == found.to_pylist()
+    assert "--directions" in visit(explained, "trace", run="sae", text=TEXT).text
 
 
 @pytest.mark.parametrize("hub", ["refuses", "hangs"])

@@ -41,6 +41,7 @@ class Section:
     shown: Sequence[Row] = ()
     folded: Sequence[Row] = ()
     folded_noun: str = ""
+    pattern: Row | None = None  # The one that accounts for these contexts.
 
     @property
     def is_folded(self) -> bool:
@@ -153,7 +154,7 @@ def _contexts(neuron: Row, signs: Sequence[str], count: int) -> Iterator[Section
     else:
         note = "none, since it never fired"
     yield Section("context", "Contexts", note)
-    names = {(each["polarity"], each["rank"]): each["name"] for each in neuron["patterns"]}
+    patterns = {(each["polarity"], each["rank"]): each for each in neuron["patterns"]}
     for sign, room in zip(signs, (count, 1), strict=False):
         own = [context for context in neuron["contexts"] if context["polarity"] == sign]
         strongest = [context for context in own if context["is_strongest"]]
@@ -167,9 +168,11 @@ def _contexts(neuron: Row, signs: Sequence[str], count: int) -> Iterator[Section
         for rank in ranks:
             group, side = groups[rank], _side(neuron, sign)
             share = f"{len(group)} of its {len(strongest)} strongest {side}".rstrip()
-            note = f"{names.get((sign, rank), 'no pattern accounts for these')} ({share})"
+            pattern = patterns.get((sign, rank))
+            note = f"{pattern['name'] if pattern else 'no pattern accounts for these'} ({share})"
             rest = [context for context in group if context not in shown]
-            yield Section("context", "Contexts", note, group[: len(group) - len(rest)], rest, MORE)
+            first = group[: len(group) - len(rest)]
+            yield Section("context", "Contexts", note, first, rest, MORE, pattern)
         if weaker := [context for context in own if not context["is_strongest"]]:
             yield Section(
                 "context", "Contexts", f"weaker {_side(neuron, sign)}ones", (), weaker, MORE

@@ -33,6 +33,11 @@ def findings(topic: Row) -> list[Finding]:
     return list(filter(None, found))
 
 
+def is_weak(topic: Row) -> bool:
+    """Whether it was tested, and says nothing of its neuron."""
+    return topic["is_supported"] is not None and not topic["is_evidence"]
+
+
 def support(topic: Row) -> Finding | None:
     is_supported = topic["is_supported"]
     if is_supported is None:

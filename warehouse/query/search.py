@@ -35,7 +35,6 @@ class Filters:
     paths: Sequence[str] | None = None
     layers: Sequence[int] | None = None
     polarity: str | None = None
-    stop_topics: bool = True
 
     def __post_init__(self) -> None:
         for path in self.paths or ():
@@ -143,7 +142,6 @@ def has_matches(
     """Whether a topic or a pattern of the run holds any of the words."""
     parameters = {"run": run, "words": words, "any_word": _any(words)}
     parameters |= asdict(filters or Filters())
-    del parameters["stop_topics"]
     return bool(fetch_value(connection, sql.query("has_matches"), parameters))
 
 

@@ -121,3 +121,9 @@ def record_model(connection: DuckDBPyConnection, model: Model) -> Model:
     connection.execute("delete from stored.model_aliases where alias = ?", [model.source])
     insert_row(connection, "model_aliases", alias=model.source, model_id=stored.model_id)
     return replace(stored, source=model.source)
+
+
+def split_source(source: str) -> tuple[str, str] | None:
+    """(the model, the autoencoder's folder) that a source of features names. Otherwise None."""
+    base, _, folder = source.partition("+")
+    return (base, folder) if Path(folder).is_absolute() and not Path(source).exists() else None

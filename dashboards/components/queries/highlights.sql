@@ -3,7 +3,8 @@
 with best as (
     select
         topic_id,
-        case when is_supported then strength * coalesce(activation_score, 0.1) end as evidence
+        if(is_evidence(path, is_supported, strength), strength * coalesce(activation_score, 0.1), null)
+            as evidence
     from neuron_topics
     left join neurons using (run, layer, neuron)
     where

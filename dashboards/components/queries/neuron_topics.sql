@@ -1,5 +1,5 @@
 -- A neuron's topics on some paths, each pool's supported ones first, with what `verify` found.
-select * exclude (model)
+select * exclude (model), is_evidence(path, is_supported, strength) as is_evidence
 from neuron_topics
 left join latest_effects($run) using (topic_id)
 where

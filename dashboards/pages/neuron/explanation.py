@@ -2,24 +2,18 @@
 
 import streamlit as st
 
-from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.description import sections
 from topicscope.dashboards.components.downloads import section
 from topicscope.dashboards.components.figures import card, chips, colour
 from topicscope.dashboards.components.markup import Html, join, show, tag
 from topicscope.dashboards.components.neuron_picker import Neuron
 from topicscope.dashboards.components.reading import Result, fetch
-from topicscope.dashboards.components.running_model import ask
-from topicscope.dashboards.components.shading import shaded_text
-from topicscope.dashboards.components.text import notice
 from topicscope.dashboards.components.themes import theme_href, theme_sets
 from topicscope.dashboards.components.topic_lists import neuron_href
-from topicscope.warehouse.errors import TopicscopeError
+from topicscope.dashboards.pages.neuron.typed_text import draw_typed_text
 from topicscope.warehouse.query.description import describe
 from topicscope.warehouse.query.wording import capitalized
 from topicscope.warehouse.rows import Row
-
-MAX_LETTERS = 2_000
 
 
 def draw_explanation(neuron: Neuron, found: Result, asked: Row | None) -> None:
@@ -47,35 +41,12 @@ def draw_explanation(neuron: Neuron, found: Result, asked: Row | None) -> None:
 
     left, right = st.columns([7, 5], gap="large")
     with left:
-        title, *contexts = sections(described, "context")
+        title, *contexts = sections(described, "context", run=neuron.run.run)
         section(join([title]), found)
         show(contexts)
         typed = st.container()
-        show(sections(described, "pattern"))
+        show(sections(described, "pattern", run=neuron.run.run))
     with right:
         show(sections(described, "topic", "token", draw_topic=linked_card))
     with typed:  # Last, since the rest need not wait for the model.
-        _typed_text(neuron, row, described.peak)
-
-
-def _typed_text(neuron: Neuron, row: Row, peak: float) -> None:
-    text = controls.text_box(
-        "Your own text",
-        "text",
-        max_chars=MAX_LETTERS,
-        placeholder="Try it on your own text, and press Enter",
-        icon=":material/edit:",
-        label_visibility="collapsed",
-    )
-    if not text.strip():
-        return
-    try:
-        answer = ask(neuron.run, "activations", text=text, layer=neuron.layer, neuron=neuron.neuron)
-    except TopicscopeError as error:
-        notice(str(error), "warning")
-        return
-    values = answer.column("activation")
-    strongest = max(values, key=abs) if row["is_gated"] else max(values)
-    shaded = shaded_text(answer.column("token"), values, max(peak, abs(strongest)))
-    note = f"It reaches {strongest:.2f} here, and {peak:.2f} at most in its contexts."
-    show(tag("div.typed", tag("p", shaded), tag("small", note)))
+        draw_typed_text(neuron, described.peak)

@@ -15,6 +15,7 @@ from topicscope.dashboards.pages.neuron.explanation import draw_explanation
 from topicscope.dashboards.pages.neuron.topics import draw_topics
 from topicscope.warehouse.neurons import FIRES, MLP_PATHS
 from topicscope.warehouse.query.description import describe
+from topicscope.warehouse.query.findings import is_weak
 from topicscope.warehouse.query.search import split_query
 from topicscope.warehouse.rows import Row
 
@@ -35,7 +36,7 @@ def draw() -> None:
     by_id = {topic["topic_id"]: topic for topic in topics.rows}
     asked = by_id.get(controls.asked_among("topic", list(by_id), None))
     views = [*["explanation"] * is_own, "topics", *["ablate"] * is_mlp]
-    is_folded = asked and not asked["is_supported"]
+    is_folded = asked and not asked["is_evidence"]
     view = controls.asked_among("view", views, "topics" if is_folded else views[0])
 
     captions = {"explanation": EXPLANATION, "ablate": ABLATE}
@@ -71,7 +72,7 @@ def _tabs(neuron: Neuron, explainer: str | None, miner: Row | None) -> dict[str,
 
 
 def _ablate(neuron: Neuron, asked: Row | None, topics: Result) -> None:
-    usable = (row for row in topics.rows if row["is_supported"] is not False)
+    usable = (row for row in topics.rows if not is_weak(row))
     topic = asked or next(usable, None)
     text = controls.asked("words") or " ".join(topic["words"][:SUBJECT_WORDS] if topic else [])
     with controls.toolbar():

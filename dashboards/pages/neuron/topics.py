@@ -23,6 +23,7 @@ from topicscope.dashboards.pages.neuron.paths import draw_paths
 from topicscope.dashboards.pages.neuron.topic_graph import draw_graph
 from topicscope.dashboards.pages.neuron.verified_contexts import draw_contexts
 from topicscope.warehouse.neurons import FIRES, MLP_PATHS
+from topicscope.warehouse.query.findings import is_weak
 from topicscope.warehouse.rows import Row
 
 SIMILAR_TOPICS = 8
@@ -54,7 +55,7 @@ def draw_topics(neuron: Neuron, topics: Result, asked: Row | None, is_explained:
 
 
 def _preference(topic: Row) -> tuple[bool, ...]:
-    return topic["is_supported"] is False, topic["polarity"] == "neg", bool(topic["is_stop_topic"])
+    return is_weak(topic), topic["polarity"] == "neg", bool(topic["is_stop_topic"])
 
 
 def _of_pool(topics: Result, pool: Row) -> list[Row]:
@@ -66,7 +67,7 @@ def _pool_list(neuron: Neuron, pool: Row, topics: list[Row], picked: Row | None)
     def cards(some: list[Row]) -> Html:
         return tag("div.stack", (_card(topic, topic is picked) for topic in some))
 
-    weak = [topic for topic in topics if topic["is_supported"] is False]
+    weak = [topic for topic in topics if is_weak(topic)]
     # For `explain`, this view is already one click from the supported ones.
     is_open = neuron.run.kind == "explain" or picked in weak
     found = count(len(topics), "topic") if topics else "No topic"

@@ -7,13 +7,19 @@ from topicscope.dashboards.components.glossary import term
 from topicscope.dashboards.components.markup import flag, show, tag
 from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.runs import Run
-from topicscope.dashboards.components.text import heading, number
-from topicscope.dashboards.components.topic_lists import more_link, neuron_href, rows_wanted
-from topicscope.warehouse.neurons import FIRES
+from topicscope.dashboards.components.text import heading
+from topicscope.dashboards.components.topic_lists import (
+    more_link,
+    neuron_href,
+    neuron_name,
+    rows_wanted,
+)
+from topicscope.warehouse.query import wording
 
 # By column: its header, and how its figures are written.
 MEASURES = {
-    "activation_score": ("Score of patterns", ".2f"),
+    "label_score": ("Score of labels", ".2f"),
+    "activation_score": ("Of all patterns", ".2f"),
     "token_score": ("Best possible from single tokens", ".2f"),
     "fires_topic_share": ("Fire on a supported topic", ".0%"),
     "writes_topic_share": ("Promote one", ".0%"),
@@ -26,9 +32,9 @@ def draw_explained_layers(run: Run) -> None:
     section(
         heading(
             "Layer by layer",
-            "A score is how well a neuron's ",
+            "A score is how well a neuron's label, or all its ",
             term("pattern", "patterns"),
-            " predict it on held-out text, as a correlation. Topics count if they are ",
+            ", predict it on held-out text, as a correlation. Topics count if they are ",
             term("supported"),
             ". Click a layer to see its neurons.",
         ),
@@ -54,14 +60,12 @@ def draw_explained_layers(run: Run) -> None:
 
 def _labels(run: Run, layer: int, total: int) -> None:
     neurons = fetch("explained_neurons", run=run.run, layer=layer, limit=rows_wanted())
-    section(heading(f"The neurons of layer {layer}", "The best predicted come first."), neurons)
+    section(
+        heading(f"The neurons of layer {layer}", "Those with the best labels come first."), neurons
+    )
     rows = (
-        [
-            captioned(f"{layer}.{row['neuron']}", None, neuron_href(row | {"path": FIRES})),
-            row["label"],
-            number(row["score"], ".2f"),
-        ]
+        [captioned(neuron_name(row), None, neuron_href(row)), tag("p", wording.label(row))]
         for row in neurons.rows
     )
     more = more_link("", len(neurons.rows), total)
-    show(grid(["Neuron", "Label", "Score"], rows, ".links"), more)
+    show(grid(["Neuron", "Label"], rows, ".links.results"), more)

@@ -10,12 +10,19 @@ from topicscope.dashboards.components.markup import flag, show, tag
 from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.runs import choose_run, list_runs, nothing_mined, shell
 from topicscope.dashboards.components.text import count, heading, notice, number, sentence
-from topicscope.dashboards.components.topic_lists import neuron_href, neuron_name, topic_table
+from topicscope.dashboards.components.topic_lists import (
+    neuron_href,
+    neuron_name,
+    search_run,
+    search_table,
+)
 from topicscope.dashboards.pages.sets.excerpts import TYPICAL_BY, document
+from topicscope.warehouse.query.search import Filters
 from topicscope.warehouse.rows import Row
 
 SHOWN_WORDS = 20
 SHOWN_DOCUMENTS = 5
+SHOWN_NEURONS = 6
 DOCUMENT_LETTERS = 20_000
 
 
@@ -121,10 +128,9 @@ def _neurons(topic_set: Row, topic: Row) -> None:
         notice(nothing_mined())
         return
     top = st.container()
-    run = choose_run(runs, width=290, label_visibility="collapsed").run
+    run = choose_run(runs, width=290, label_visibility="collapsed")
     words = topic["words"][:10]
-    no_filters = dict.fromkeys(("paths", "layers", "polarity"))
-    found = fetch("search", run=run, words=words, stop_topics=True, limit=6, **no_filters)
+    found = search_run(run, " ".join(words), Filters(), SHOWN_NEURONS)
     origin = None
     if topic["source_run"] in runs:
         link = neuron_href(
@@ -136,4 +142,4 @@ def _neurons(topic_set: Row, topic: Row) -> None:
     with top:
         section(heading("Neurons that hold it", origin, note), found)
     if found.rows:
-        show(topic_table(found.rows, words))
+        show(search_table(run, found, words))

@@ -3,10 +3,11 @@
 from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.markup import show, tag
 from topicscope.dashboards.components.reading import fetch
-from topicscope.dashboards.components.runs import choose_run, mining_runs
+from topicscope.dashboards.components.runs import choose_run, mining_runs, shell
 from topicscope.dashboards.components.text import heading, title
 from topicscope.dashboards.pages.trace.contributions import draw_contributions
 from topicscope.dashboards.pages.trace.writes import draw_writes
+from topicscope.warehouse.errors import TopicscopeError
 
 QUESTION = ("text", "against", "next", "versus")
 EXAMPLES = (
@@ -32,6 +33,10 @@ def draw() -> None:
         )
         run = choose_run(runs, resets=("layer", "token", "next"), width=250)
         layers = controls.choose_any("Layers", "layer", range(run.layers), width=200)
+    if run.autoencoder:
+        model, folder = run.autoencoder
+        command = shell("trace", model, text or "TEXT", "--directions", folder)
+        raise TopicscopeError(f"This page traces a model's own neurons. {command} traces features.")
     if not text:
         asked = (dict(zip(QUESTION, example, strict=False)) for example in EXAMPLES)
         links = (tag("a.button", q["text"], href=controls.here("trace", **q)) for q in asked)

@@ -4,11 +4,13 @@ select
     run_b as run, path_b as path, layer_b as layer, neuron_b as neuron, polarity_b as polarity,
     topic_id_b as topic_id, words_b as words, shared_words,
     strength_b as strength, is_supported_b as is_supported,
+    is_evidence(path_b, is_supported_b, strength_b) as is_evidence,
     count(*) over (partition by topic_id_a) as matches_in_all
 from neuron_matches
 where
     run_a = $run and layer_a = $layer and neuron_a = $neuron and run_b = $other
-    and list_contains($paths::varchar[], path_a) and is_supported_a is not false
+    and list_contains($paths::varchar[], path_a)
+    and (is_supported_a is null or is_evidence(path_a, is_supported_a, strength_a))
 qualify row_number() over (
     partition by topic_id_a
     order by

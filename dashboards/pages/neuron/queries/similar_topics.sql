@@ -11,6 +11,7 @@ with best as (
 select
     run, path, layer, neuron, polarity, topic_id, words, shared_words,
     npmi, p_value, q_value, layer_share, is_stop_topic, is_coherent, is_repeated, strength, is_supported,
+    is_evidence(path, is_supported, strength) as is_evidence,
     effects.* exclude (topic_id)
 from neuron_topics
 inner join best using (topic_id)

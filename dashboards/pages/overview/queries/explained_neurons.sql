@@ -1,6 +1,6 @@
--- The explained neurons of one layer, by the score of their better predicted sign.
-select run, layer, neuron, label, greatest(activation_score, neg_activation_score) as score
+-- The explained neurons of one layer, by the score of their labels.
+select run, 'fires' as path, layer, neuron, label, label_score
 from neurons
 where run = $run and layer = $layer
-order by score desc nulls last, neuron
+order by label_score desc nulls last, activation_score desc nulls last, neuron
 limit $limit

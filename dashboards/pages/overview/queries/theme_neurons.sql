@@ -18,6 +18,7 @@ shown as (
 select
     run, path, layer, neuron, polarity, topic_id, words, strength, is_supported, is_coherent,
     layer_share, is_repeated, effects.* exclude (topic_id), label,
+    is_evidence(path, is_supported, strength) as is_evidence,
     neg_fire_share is not null as is_gated, neurons_in_all
 from neuron_topics
 inner join shown using (topic_id)
