@@ -16,7 +16,7 @@ def main(arguments: list[str] | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         warehouse = topicscope.Warehouse(Path(folder, "none.duckdb"))
         steps = {
-            "Imports and loading": lambda: warehouse._probe(model, None).model,
+            "Imports and loading": lambda: warehouse._probe(model, None).decoder,
             "First `find`": lambda: warehouse.find(model, "oxygen hydrogen"),
             "Later `find`": lambda: warehouse.find(model, "court judge"),
             "First `trace`": lambda: warehouse.trace(model, "The city was destroyed by a powerful"),

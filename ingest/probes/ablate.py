@@ -20,6 +20,7 @@ from topicscope.ingest.probes.cases import Case, read_pairs, run_prompt
 from topicscope.ingest.probes.find import rank_neurons
 from topicscope.ingest.probes.neuron_groups import group_of, names_of, random_group, read_neurons
 from topicscope.ingest.probes.probe import Probe, Progress
+from topicscope.ingest.probes.ranking import group_with, rank
 from topicscope.ingest.probes.requests import Request, read_request
 from topicscope.ingest.probes.saving import new_folder, save_ablated
 from topicscope.ingest.probes.settings import AblateSettings
@@ -29,7 +30,6 @@ from topicscope.ingest.probes.subjects import (
     subject_of_examples,
     subject_of_words,
 )
-from topicscope.ingest.probes.trace import estimate, ranked
 from topicscope.solve.effects import clustered_mean
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
@@ -113,13 +113,10 @@ def _pick_by_prompts(
     """(the neurons that `trace` lists for every other prompt, the rest to test on)."""
     if len(cases) == 1:
         raise _too_few("The table has one prompt")
-    with progress("Ranking", len(cases[::2])) as advance:
-        contributions = estimate(probe, cases[::2], advance)[1][probe.neurons].sum(dim=0)
-    if not contributions.max() > 0:
+    found = rank(probe, cases[::2], probe.neurons, probe.layers, limit, progress)
+    if not found.contributions[probe.neurons].max() > 0:
         raise TopicscopeError(f"No {probe.noun} pushes toward the next word on these prompts.")
-    found = ranked(probe.neurons, contributions, probe.layers, limit)
-    places = [(unit.layer, unit.number) for unit in found]
-    return group_of(places, probe.layers, probe.size), cases[1::2]
+    return group_with(probe, probe.neurons, found.toward).mask, cases[1::2]
 
 
 def _too_few(cause: str) -> TopicscopeError:

@@ -55,7 +55,7 @@ class Findings:
     cases: list[Case]
     next_token: Tensor  # The log-probabilities after the first prompt.
     noun: str  # Of the rows.
-    counts: dict[str, int]  # By noun, how many were patched together.
+    count: int  # Of those that push toward the word.
     tests: Tests
 
     @property
@@ -232,7 +232,7 @@ class Findings:
 
     @property
     def _listed(self) -> str:
-        return f"the top {self.counts[self.noun]} {self.noun}s"
+        return f"the top {self.count} {self.noun}{'s' * (self.count != 1)}"
 
     @property
     def _word(self) -> str:

@@ -16,6 +16,7 @@ from tests.tiny_models import CONFIGS, MORE_CONFIGS, save_chat_model
 from topicscope import details
 from topicscope.ingest.probes.cases import align
 from topicscope.ingest.probes.neuron_groups import read_neurons
+from topicscope.ingest.probes.ranking import SPARE_NEURONS
 
 TEXT, TWIN = " rain owl hawk tax", " rain piano hawk tax"
 QUESTION = {"next": "loan", "versus": "crow", "against": TWIN}
@@ -89,6 +90,15 @@ def test_rows_push_toward_the_word_and_then_against_it(warehouse, plain):
         )
         assert sum(row["by_token"]) == pytest.approx(row["contribution"], abs=1e-5)
         assert row["by_token"][0] == 0 and row["token"] == f" {TEXT.split()[row['position']]}"
+
+
+@pytest.mark.parametrize("limit", [2, 5, 9])
+def test_of_two_ways_to_pick_neurons_the_one_that_undoes_more_is_listed(warehouse, plain, limit):
+    shortlist = warehouse.trace(plain.folder, TEXT, **QUESTION, limit=120)[: limit + SPARE_NEURONS]
+    by_measure = shortlist.sort_by([("measured", "descending")])[:limit].sort_by("rank")
+    ways = places(shortlist[:limit]), places(by_measure)
+    listed = warehouse.trace(plain.folder, TEXT, **QUESTION, limit=limit)[:limit]
+    assert places(listed) == min(ways, key=lambda group: lead(plain, TEXT, group, TWIN))
 
 
 def test_a_last_layers_contribution_is_its_change_times_its_direct_effect(warehouse, plain):
