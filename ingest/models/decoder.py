@@ -24,7 +24,7 @@ from topicscope.ingest.models.anatomy import naming
 from topicscope.ingest.models.blockwise import Blockwise
 from topicscope.ingest.models.checkpoints import Checkpoint, Config, Shape, open_checkpoint
 from topicscope.ingest.models.devices import device_memory, within_memory
-from topicscope.ingest.models.edits import Edit, editing, mlp_outputs
+from topicscope.ingest.models.edits import mlp_outputs
 from topicscope.ingest.models.layouts import LAYOUTS, Layout, Rows, choose_layout
 from topicscope.ingest.models.linear import FastLinear, bias_of, matrix_of, speed_up
 from topicscope.ingest.models.loading import load_decoder, stored_precision
@@ -89,10 +89,9 @@ class Decoder:
         is_seen = rows.longest <= self.anatomy.window
         return LAYOUTS[self.layout if is_seen else "plain"](self._blocks, rows)
 
-    def outputs(self, token_ids: Tensor, edit: Edit | None = None) -> Tensor:
+    def outputs(self, token_ids: Tensor) -> Tensor:
         """[passages, positions, width]: what the head reads, for tokens from `padded`."""
-        with editing(self.model, edit):
-            return self.model.base_model(input_ids=token_ids, use_cache=False).last_hidden_state
+        return self.model.base_model(input_ids=token_ids, use_cache=False).last_hidden_state
 
     def padded(self, passages: Passages, opening: Opening = None) -> tuple[Tensor, Tensor]:
         """(tokens with their opening, which of them are the passages'). Padding goes last."""
@@ -104,32 +103,26 @@ class Decoder:
         return token_ids.clamp(min=0), is_text
 
     @torch.no_grad()
-    def predictions(
-        self, passages: Passages, edit: Edit | None = None, opening: Opening = None
-    ) -> Tensor:
+    def predictions(self, passages: Passages, opening: Opening = None) -> Tensor:
         """[tokens of all the passages, vocabulary]: the log-probabilities of what stands there.
 
         Nothing predicts a first token that has no opening, so its row is the same for any edit.
         """
         token_ids, is_text = self.padded(passages, opening)
-        before = functional.pad(self.outputs(token_ids, edit), (0, 0, 1, -1))
+        before = functional.pad(self.outputs(token_ids), (0, 0, 1, -1))
         return self.head.logits(before[is_text]).log_softmax(dim=-1).cpu()
 
-    def losses(
-        self, passages: Passages, edit: Edit | None = None, opening: Opening = None
-    ) -> list[Tensor]:
+    def losses(self, passages: Passages, opening: Opening = None) -> list[Tensor]:
         """For each passage, the loss on each of its tokens, in nats."""
         targets = torch.tensor([token for passage in passages for token in passage])
-        predictions = self.predictions(passages, edit, opening)
+        predictions = self.predictions(passages, opening)
         losses = functional.nll_loss(predictions, targets, reduction="none")
         return list(losses.split([len(passage) for passage in passages]))
 
     @torch.no_grad()
-    def next_token(
-        self, passage: Sequence[int], edit: Edit | None = None, opening: Opening = None
-    ) -> Tensor:
+    def next_token(self, passage: Sequence[int], opening: Opening = None) -> Tensor:
         """[vocabulary]: the log-probabilities of the token after the passage."""
-        output = self.outputs(self.padded([passage], opening)[0], edit)[0, -1:]
+        output = self.outputs(self.padded([passage], opening)[0])[0, -1:]
         return self.head.logits(output)[0].log_softmax(dim=-1).cpu()
 
     def output_weights(self, layer: int, neurons: Any = slice(None)) -> Tensor:

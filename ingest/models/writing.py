@@ -10,7 +10,6 @@ from transformers.cache_utils import DynamicLayer
 
 from topicscope.ingest.models.blockwise import attending
 from topicscope.ingest.models.decoder import Decoder
-from topicscope.ingest.models.edits import Edit, editing
 from topicscope.ingest.models.linear import has_fast_bfloat16
 from topicscope.ingest.models.tokens import Passages
 from topicscope.solve.attending import attend
@@ -28,7 +27,6 @@ def write(
     prompts: Passages,
     count: int,
     choose: Choose,
-    edit: Edit | None = None,
     *,
     is_exact: bool = True,
 ) -> np.ndarray:
@@ -41,7 +39,7 @@ def write(
     length = token_ids.shape[1] + count
     is_rounded = not is_exact and rounds_quickly(device)
     has_kernel = is_rounded and device.type == "cpu" and decoder.layout == "packed"
-    with editing(decoder.model, edit), torch.autocast(device.type, torch.bfloat16, is_rounded):
+    with torch.autocast(device.type, torch.bfloat16, is_rounded):
         for step in range(count):
             with attending(_attend if has_kernel else None):
                 result = decoder.model.base_model(input_ids=token_ids, cache=cache, use_cache=True)

@@ -167,17 +167,14 @@ def test_the_whole_model_with_a_neuron_removed(family):
     is_removed = torch.zeros(3, family.checkpoint.mlp_size, dtype=torch.bool)
     is_removed[1, 7] = True
     prompts = [[5, 9], [50, 3]]
-    written = write(
-        model,
-        [[0, *each] for each in prompts],
-        3,
-        lambda _, logits: logits.argmax(1),
-        removing(is_removed),
-    ).tolist()
+    with editing(model.model, removing(is_removed)):
+        opened = [[0, *each] for each in prompts]
+        written = write(model, opened, 3, lambda _, logits: logits.argmax(1)).tolist()
     for prompt, rest in zip(prompts, written, strict=True):
         expected = family.run(prompt + rest, remove)[1].log_softmax(dim=1)
         assert rest == expected[1:-1].argmax(dim=1).tolist()
-        assert_close(model.next_token(prompt + rest, removing(is_removed)), expected[-1])
+        with editing(model.model, removing(is_removed)):
+            assert_close(model.next_token(prompt + rest), expected[-1])
 
 
 @pytest.mark.parametrize("name", ["gemma2", "olmo2", "granite", "opt", "phi"])
