@@ -20,7 +20,7 @@ from topicscope.warehouse.rows import Row
 TOWARD, AGAINST = TINTS["pos"], TINTS["neg"]
 LINE, LETTER = 24, 7.0  # The height of a node's line, and about the width of a letter.
 LEFT, TOP, GRAPH_WIDTH = 52, 34, 340
-NAME_WIDTH, FIGURE_WIDTH, LABEL_LETTERS, TOKEN_LETTERS = 92, 44, 54, 14
+NAME_WIDTH, FIGURE_WIDTH, LABEL_LETTERS, TOKEN_LETTERS = 92, 44, 72, 14
 ALL_TOKENS = 16  # Of a longer prompt, only those where something happens are drawn.
 LINKS_IN, LINKS_TO_OUTPUT, WEAKEST_LINK = 2, 6, 0.04
 FONT = "Helvetica, Arial, sans-serif"
@@ -35,7 +35,7 @@ class Drawing:
         self.links = _strongest(circuit["links"])
         self.columns, self.gaps, self.right = self._lay_out_tokens()
         self.bottom = TOP + LINE * (len(self.nodes) + 1)
-        self.points = {f"token {at}": (x, self.bottom + 14) for at, x in self.columns.items()}
+        self.points = {f"token {at}": (x, self.bottom + 14.0) for at, x in self.columns.items()}
         self.points["output"] = self.columns[len(circuit["tokens"]) - 1], TOP + 4
         for line, node in enumerate(self.nodes, 1):
             self.points[node["id"]] = self.columns[node["position"]], TOP + LINE * (line + 0.5)
@@ -47,7 +47,7 @@ class Drawing:
         """A whole file: black on white, or with `follows_theme` in the colours of its page."""
         theme = "svg{color:#1c2130}@media(prefers-color-scheme:dark){svg{color:#e4e7ee}}"
         size = {"width": f"{self.width:.0f}", "height": f"{self.height:.0f}"}
-        return tag(
+        return _shape(
             "svg",
             tag("title", f"Why {self._question()}"),
             tag("style", theme) if follows_theme else _shape("rect", **size, fill="white"),
@@ -57,7 +57,8 @@ class Drawing:
             fill="currentColor",
             color=None if follows_theme else "#1c2130",
             **size,
-            **{"font-family": FONT, "font-size": 13},
+            font_family=FONT,
+            font_size=13,
         )
 
     def html(self, address: Callable[[Row], str | None] = lambda node: None) -> Html:
@@ -211,8 +212,13 @@ def _depth(node: Row) -> tuple[int, bool, float]:
 
 
 def _label(node: Row) -> str:
+    """A label that is cut keeps its score."""
     promotes = " ".join(dict.fromkeys(map(quoted, (node["promotes"] or [])[:4])))
-    return _cut(node["label"] or (promotes and f"promotes {promotes}"), LABEL_LETTERS)
+    label = node["label"] or (promotes and f"promotes {promotes}")
+    scored = re.match(r"(?s)(.*)( \(score [-.\d]+\))", label)
+    if scored and len(scored[0]) >= LABEL_LETTERS - 16:
+        return _cut(scored[1], LABEL_LETTERS - len(scored[2])) + scored[2]
+    return _cut(label, LABEL_LETTERS)
 
 
 def _token(token: str) -> str:

@@ -13,7 +13,8 @@ WITHIN_CHANCE = "No clear effect: the change is within chance."
 def judge(rows: list[Row], cases: list[Case], is_split: bool) -> tuple[str, list[str]]:
     """(the verdict, further notes). With `is_split`, other prompts picked the neurons."""
     chosen, random = ({row["text"]: row for row in rows[at::2]} for at in (0, 1))
-    notes, verdicts = [], []
+    notes: list[str] = []
+    verdicts = []
     if cases:
         notes += dict.fromkeys(case.prompt.note for case in cases)
         notes += ["Every other prompt picked the neurons, and the rest tested them."] * is_split

@@ -82,8 +82,11 @@ class Findings:
         )
         return Figures(
             difference,
-            *map(undone, (tests.together, tests.random, tests.held_out)),
-            *map(kept, (tests.all_others, tests.everything)),
+            undone=undone(tests.together),
+            undone_by_random=undone(tests.random),
+            undone_held_out=undone(tests.held_out),
+            kept_alone=kept(tests.all_others),
+            kept_by_none=kept(tests.everything),
             points_to_attention=bool(heads_write_more and (undone(tests.neurons) or 0) < MOST),
         )
 

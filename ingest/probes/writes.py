@@ -42,7 +42,7 @@ def strongest_writes(probe: Probe, settings: TraceSettings) -> tuple[pa.Table, l
     `against`, neurons rank by how far that exceeds their most of that sign on that text.
     """
     chosen, top = probe.chosen_layers(settings.layers), settings.top
-    prompt = read_prompt(probe.checkpoint, settings.text, settings.chat, REMEDY)
+    prompt = read_prompt(probe.checkpoint, settings.text or "", settings.chat, REMEDY)
     passages = [prompt.ids]
     if settings.against is not None:
         passages.append(read_prompt(probe.checkpoint, settings.against, prompt.is_chat, REMEDY).ids)
