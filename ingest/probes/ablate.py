@@ -164,9 +164,10 @@ def _on_text(
     def compute(part: slice) -> Losses:
         token_ids, is_scored = decoder.padded(text.passages[part])
         is_scored[:, : len(probe.tokens.start) + unscored] = False
+        length = token_ids.shape[1] - 1  # The last token predicts nothing.
 
         def losses() -> Tensor:
-            outputs = decoder.outputs(token_ids[:, : max(token_ids.shape[1] - 1, 1)])
+            outputs = decoder.outputs(token_ids[:, : max(length, 1)])[:, :length]
             logits = decoder.head.logits(outputs[is_scored[:, 1:]])
             return functional.cross_entropy(logits, token_ids[is_scored], reduction="none")
 
