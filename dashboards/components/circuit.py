@@ -61,9 +61,11 @@ class Drawing:
             font_size=13,
         )
 
-    def html(self, address: Callable[[Row], str | None] = lambda node: None) -> Html:
+    def html(
+        self, address: Callable[[Row], str | None] = lambda node: None, follows_theme: bool = False
+    ) -> Html:
         """The picture, with a link over the line of each node that has an address."""
-        data = base64.b64encode(self.svg(follows_theme=True).encode()).decode()
+        data = base64.b64encode(self.svg(follows_theme).encode()).decode()
         links = (
             tag(
                 "a",

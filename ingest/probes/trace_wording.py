@@ -99,7 +99,7 @@ class Findings:
                 twin[at] = case.twin.tokens[partner]
         word, *rival = map(self.probe.tokens.decode, case.words)
         return {
-            "model": self.probe.checkpoint.name,
+            "model": self.probe.checkpoint.name.partition("@")[0],
             "layers": self.probe.checkpoint.layers,
             "token_ids": case.prompt.ids,
             "prompt": "".join(case.prompt.pieces),

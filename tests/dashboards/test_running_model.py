@@ -13,7 +13,7 @@ import transformers
 from tests import planting
 from tests.dashboards.conftest import parameters
 from tests.ingest.models.test_features import saelens
-from tests.tiny_models import SMALL, save_chat_model
+from tests.tiny_models import SMALL, add_themed_corpus, save_chat_model
 from tests.wired_models import QUICK
 from topicscope.ingest.models import hub as hub_files
 from topicscope.warehouse.results import details
@@ -87,11 +87,12 @@ def test_trace_explains_the_likeliest_token_or_the_one_that_is_clicked(visit, ex
     assert name in visit(explained_once, "trace", **twins, list="heads").text
 
 
-def test_trace_answers_a_question_to_a_chat_model_or_continues_it(visit, counted, tmp_path):
+def test_trace_answers_a_question_to_a_chat_model_or_continues_it(visit, warehouse, tmp_path):
     save_chat_model(tmp_path / "chat")
-    counted.mine(tmp_path / "chat", "themes", random_pools=0, layers=0, neurons=0, **SMALL)
-    assert "the model answers it" in visit(counted, "trace", text="owl?", against="hawk?").text
-    assert "the model continues it" in visit(counted, "trace", text="owl?", reading="plain").text
+    add_themed_corpus(warehouse)
+    warehouse.mine(tmp_path / "chat", "themes", random_pools=0, layers=0, neurons=0, **SMALL)
+    assert "the model answers it" in visit(warehouse, "trace", text="owl?", against="hawk?").text
+    assert "the model continues it" in visit(warehouse, "trace", text="owl?", reading="plain").text
 
 
 def test_a_neuron_that_cannot_be_opened_says_why_and_gives_the_command(visit, explained):

@@ -73,7 +73,7 @@ def _draw_circuit(openings: Openings, found: Answer, is_of_heads: bool) -> None:
     notes = (tag("p", note) for note in found.details["notes"] if note != verdict)
     show(
         tag("p.verdict.long", verdict, heads),
-        tag("div.scroll", drawing.html(address)),
+        tag("div.scroll", drawing.html(address, follows_theme=True)),
         tag("div.notes", notes),
     )
     with controls.toolbar():

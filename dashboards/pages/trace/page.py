@@ -31,7 +31,7 @@ def draw() -> None:
             resets=["token", *QUESTION[1:]],
             placeholder="Type a text and press Enter",
         )
-        run = choose_run(runs, resets=("layer", "token", "next"), width=250)
+        run = choose_run(runs, resets=("layer", "token", "next", "reading"), width=250)
         layers = controls.choose_any("Layers", "layer", range(run.layers), width=200)
     if run.autoencoder:
         model, folder = run.autoencoder
