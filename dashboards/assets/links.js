@@ -30,10 +30,12 @@ addEventListener("popstate", (event) => {
   hold();
 });
 
-const visit = (address, state) => {
-  if (address !== location.href) history.pushState(state, "", address);
-  dispatchEvent(new PopStateEvent("popstate", { state }));
-};
+// The pause lets a box that has just lost the focus send its text first, so that the link wins.
+const visit = (address, state) =>
+  setTimeout(() => {
+    if (address !== location.href) history.pushState(state, "", address);
+    dispatchEvent(new PopStateEvent("popstate", { state }));
+  }, 50);
 
 addEventListener("click", () => history.replaceState(currentPlace(), ""), true);
 addEventListener("click", (event) => {
