@@ -1,6 +1,7 @@
 """The controls that choose a neuron, and the buttons that step to another."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,10 +48,12 @@ class Neuron:
         return neuron_name(self.place)
 
 
-def pick_neuron(page: str, runs: dict[str, Run], toolbar: DeltaGenerator) -> Neuron:
+def pick_neuron(
+    page: str, runs: dict[str, Run], toolbar: DeltaGenerator, prefer: Sequence[str] = ()
+) -> Neuron:
     """The neuron that the address names, or else a good one to start with."""
     with toolbar:
-        run = choose_run(runs, resets=("path", "layer", "neuron", "topic", "other"), width=250)
+        run = choose_run(runs, ("path", "layer", "neuron", "topic", "other"), prefer, width=250)
         mined = fetch("mined_neurons", run=run.run)
         if not mined.rows:
             raise TopicscopeError(f"This run has no neurons yet. {run.how_to_resume()}")

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
 
@@ -112,9 +113,11 @@ def _loaded(run: Run, load: Callable[[Run], T]) -> T:
     except BusyError:
         raise
     except (TopicscopeError, OSError) as error:
+        folder = Path(run.autoencoder[1] if run.autoencoder else run.source)
+        is_gone = folder.is_absolute() and not folder.exists()
+        cause = f"Its folder {folder} is gone." if is_gone else first_line(error)
         raise TopicscopeError(
-            f"{run.model} cannot be loaded, so only what is stored can be shown. "
-            f"{first_line(error)}"
+            f"{run.model} cannot be loaded, so only what is stored can be shown. {cause}"
         ) from error
 
 

@@ -104,13 +104,16 @@ def mining_runs() -> dict[str, Run]:
     return runs
 
 
-def choose_run(runs: dict[str, Run], resets: Sequence[str] = (), **settings: Any) -> Run:
+def choose_run(
+    runs: dict[str, Run], resets: Sequence[str] = (), prefer: Sequence[str] = (), **settings: Any
+) -> Run:
     """The run that the address names, or else the best that holds the place that it names.
 
     A model or a run that the reader has looked at goes before others of its kind.
     """
     visited = st.session_state.setdefault("visited-runs", [])
     fitting = [runs[name] for name in _holders() if name in runs] or list(runs.values())
+    fitting = [run for run in fitting if run.run in prefer] or fitting
     seen = [runs[name] for name in reversed(visited) if name in runs]
     best = next((run for run in fitting if seen and run.model == seen[0].model), fitting[0])
     alike = (run for run in seen if (run.model, run.kind) == (best.model, best.kind))

@@ -1,15 +1,18 @@
 create or replace view neuron_matches as
-with topic_words as not materialized (
-    select
-        run, model, path, layer, neuron, polarity, topic_id, words, strength, is_supported,
-        unnest(words) as word
-    from neuron_topics
+-- The two sides share no subquery, which DuckDB would compute whole, before any filter.
+-- Naming the other model makes the join an equality, so no model is compared with itself.
+with asked as (
+    select *, unnest(words) as word
+    from (
+        select neuron_topics.*, models.model as other_model
+        from neuron_topics
+        inner join stored.models on models.model <> neuron_topics.model
+    )
 ),
 
--- Naming the other model makes the join an equality, so no model is compared with itself.
-asked as (
-    select *, unnest((select list(model) from stored.models)) as other_model
-    from topic_words
+topic_words as (
+    select *, unnest(words) as word
+    from neuron_topics
 )
 
 select
@@ -36,7 +39,6 @@ select
     b.is_supported as is_supported_b
 from asked as a
 inner join topic_words as b on b.word = a.word and b.model = a.other_model
-where a.other_model <> a.model
 group by all
 having 2 * count(*) >= least(len(words_a), len(words_b));
 

@@ -238,7 +238,13 @@ def test_a_gated_model_an_unfinished_run_and_a_model_that_is_gone(tab, url, serv
     replace_warehouse(served, explained)
     tab.goto(url + href("neuron", layer=1, neuron=10, text="owl"))
     page = tab.get_by_test_id("stMain")
-    for said in ("Fires positive on", "Fires negative on", "unfinished", "tiny cannot be loaded"):
+    for said in (
+        "Fires positive on",
+        "Fires negative on",
+        "unfinished",
+        "tiny cannot be loaded",
+        "-gone is gone",
+    ):
         expect(page).to_contain_text(said)
     browser.wait_for_page(tab, "neuron")
     expect(page).not_to_contain_text("Stopped")

@@ -31,7 +31,8 @@ def draw_word_weights(run: Run, layer: int, k: int) -> None:
         f"The attention that each word receives in layer {layer}, beside its highest weight in a "
         "classic topic model. Each row is shaded on its own scale.",
     )
-    top = st.container()
+    top = st.empty()
+    top.html(tag("div.ts", head))
     text = controls.text_box(
         "Sentence",
         "text",
@@ -40,7 +41,6 @@ def draw_word_weights(run: Run, layer: int, k: int) -> None:
         label_visibility="collapsed",
     )
     if not text.strip():
-        top.html(tag("div.ts", head))
         return
     received = _received(run, text, layer)
     names = {
@@ -48,7 +48,7 @@ def draw_word_weights(run: Run, layer: int, k: int) -> None:
     }
     words = add_topic_weights(database(), received, names)
     weights = Result("word_weights", words, "", {"run": run.run, "layer": layer, "text": text})
-    with top:
+    with top.container():
         section(head, weights)
     columns = ["attention", *(method for method, name in names.items() if name)]
     sources = [f"{METHODS[method]} is the set {name}." for method, name in names.items() if name]

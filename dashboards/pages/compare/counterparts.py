@@ -2,6 +2,7 @@
 
 from topicscope.dashboards.components.figures import bar, grid
 from topicscope.dashboards.components.markup import Html, show, tag
+from topicscope.dashboards.components.text import notice
 from topicscope.dashboards.components.topic_lists import neuron_href, neuron_name
 from topicscope.warehouse.neurons import FIRES
 from topicscope.warehouse.rows import Row
@@ -11,7 +12,9 @@ SIMILARITY = "Cosine, from 0 to 1, over their patterns and the words that they f
 
 def draw_caveats(comparison: Row) -> None:
     """What `compare` warned of."""
-    if comparison["caveats"]:
+    if comparison["caveats"] is None:
+        notice("An older release made this, and kept no warnings. Repeat `compare` to see them.")
+    elif comparison["caveats"]:
         show(tag("div.notice.warning", (tag("p", each) for each in comparison["caveats"])))
 
 

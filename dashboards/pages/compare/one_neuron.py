@@ -28,7 +28,7 @@ MATCHES = 3
 def draw_neuron(runs: dict[str, Run], sides: list[Row]) -> None:
     """`sides` are the rows of the query `comparisons`."""
     toolbar = controls.toolbar()
-    neuron = pick_neuron("compare", runs, toolbar)
+    neuron = pick_neuron("compare", runs, toolbar, prefer=[side["run"] for side in sides])
     compared = {side["other_run"]: side for side in sides[::-1] if side["run"] == neuron.run.run}
     others = [name for name, run in runs.items() if run.model != neuron.run.model]
     if not (choices := list(dict.fromkeys([*compared, *others]))):

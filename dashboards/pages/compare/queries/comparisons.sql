@@ -4,7 +4,7 @@ with pairs as (
     from neuron_counterparts
 )
 
-select pairs.*, coalesce((runs.report -> 'caveats')::varchar[], []) as caveats
+select pairs.*, (runs.report -> 'caveats')::varchar[] as caveats
 from pairs
 inner join topic_sets using (topic_set)
 inner join runs on runs.run = topic_sets.run
