@@ -134,13 +134,10 @@ def switch(
 
 def tabs(changes: Mapping[str, Mapping[str, Any]], picked: str) -> None:
     """By caption, what each tab changes in the address. A link would lose what was just typed."""
+    settings = _bound("view", picked)
+    settings["on_change"] = lambda: go(changes[_value("view")])
     st.segmented_control(
-        "View",
-        list(changes),
-        required=True,
-        wrap=False,
-        label_visibility="collapsed",
-        **_bound("view", picked) | {"on_change": lambda: go(changes[_value("view")])},
+        "View", list(changes), required=True, wrap=False, label_visibility="collapsed", **settings
     )
 
 

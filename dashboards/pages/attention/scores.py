@@ -61,7 +61,7 @@ def _sets_of(scores: list[Row], run: str, method: str) -> list[Row]:
 def _chart(rows: list[Row], measure: str) -> alt.LayerChart | alt.FacetChart:
     y = alt.Y(f"{measure}:Q", title="NPMI" if measure == "npmi" else measure)
     shared = [y.scale(zero=False, nice=False, padding=12), alt.Color("tint:N").scale(None)]
-    tooltip = ["topic_set:N", alt.Tooltip(f"{measure}:Q", format=".3f")]
+    tooltip = [alt.Tooltip("topic_set:N"), alt.Tooltip(f"{measure}:Q", format=".3f")]
     x = alt.X("layer:O", title="Layer").axis(labelAngle=0)
     levels, lines = (
         alt.Chart(alt.Data(values=[row for row in rows if (row["layer"] is None) == is_level]))
