@@ -11,6 +11,7 @@ from scipy.sparse import csc_array, csr_array
 
 from topicscope.solve.concepts import Holding, Text
 from topicscope.solve.kernel import kernel, summing_kernel
+from topicscope.solve.matrices import transposed
 
 MAX_PATTERNS = 30
 MAX_LABEL_PATTERNS = 5
@@ -91,7 +92,7 @@ def fit_patterns(
     `peaks` are each neuron's [neurons, contexts] strongest, and `at_peaks` has a row for each.
     """
     count, tokens = len(means), overlaps.tokens
-    covariances = np.ascontiguousarray((sums - overlaps.counts[:, None] * means).T, np.float32)
+    covariances = transposed((sums - overlaps.counts[:, None] * means).astype(np.float32))
     concepts = np.full((count, MAX_PATTERNS), NONE)
     factors = np.tile(np.eye(MAX_PATTERNS), (count, 1, 1))
     gains = np.zeros((count, MAX_PATTERNS))
@@ -197,11 +198,17 @@ def _choose(
                 row[other] = -frequency * counts[other]
             for place in range(overlaps.offsets[best], overlaps.offsets[best + 1]):
                 row[overlaps.others[place]] += overlaps.together[place]
-            for earlier in range(step):
-                before, overlap = basis[earlier], basis[earlier, best]
-                factors[neuron, step, earlier] = overlap
+            overlap = basis[:step, best].copy()
+            factors[neuron, step, :step] = overlap
+            for at in range(0, step - 3, 4):  # Four at a time, as in `_add_rows`.
+                a, b, c, d = basis[at], basis[at + 1], basis[at + 2], basis[at + 3]
+                w, x, y, z = overlap[at], overlap[at + 1], overlap[at + 2], overlap[at + 3]
                 for other in range(size):
-                    row[other] -= overlap * before[other]
+                    row[other] -= w * a[other] + x * b[other] + y * c[other] + z * d[other]
+            for at in range(step - step % 4, step):
+                before, share = basis[at], overlap[at]
+                for other in range(size):
+                    row[other] -= share * before[other]
             length = np.sqrt(max(unexplained[best], overlaps.ridges[best]))
             gain, scale = left[best] / length, np.float32(1) / length
             for other in range(size):
@@ -234,14 +241,20 @@ def _count_passages(concepts: np.ndarray, offsets: np.ndarray, count: int) -> np
     return passages
 
 
-@kernel
+@summing_kernel
 def _add_rows(sums: np.ndarray, offsets: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    """Four rows at a time, so that adding does not wait on storing."""
     for group in range(len(sums)):
-        total = sums[group]
-        for place in range(offsets[group], offsets[group + 1]):
-            row = values[rows[place]]
+        total, place, stop = sums[group], offsets[group], offsets[group + 1]
+        while place + 4 <= stop:
+            a, b = values[rows[place]], values[rows[place + 1]]
+            c, d = values[rows[place + 2]], values[rows[place + 3]]
             for column in range(len(total)):
-                total[column] += row[column]
+                total[column] += (a[column] + b[column]) + (c[column] + d[column])
+            place += 4
+        for row in rows[place:stop]:
+            for column in range(len(total)):
+                total[column] += values[row, column]
 
 
 @kernel

@@ -31,7 +31,8 @@ def most_fired_on(estimates: np.ndarray, count: int) -> list[np.ndarray]:
     """For each row the places of its highest values, the highest first, if above its mean."""
     ranked = []
     for row in estimates:
-        lowest = np.partition(row, -count)[-count] if count < len(row) else -np.inf
-        top = np.flatnonzero((row >= lowest) & (row > max(row.mean(), row.min())))
+        top = np.flatnonzero(row > max(row.mean(), row.min()))
+        if count < len(top):
+            top = top[row[top] >= np.partition(row[top], -count)[-count]]
         ranked.append(top[np.argsort(-row[top], kind="stable")[:count]])
     return ranked

@@ -34,7 +34,7 @@ def topic_lifts(
     lifts, shares = np.zeros((2, *words.shape))
     bounds = np.searchsorted(owners, np.arange(len(activations) + 1))
     for band in bands:
-        ordered = np.sort(activations[:, band], axis=1)
+        ordered = np.sort(activations.take(band, axis=1), axis=1)
         is_here = np.isin(words, band)
         lifts += is_here * (own - ordered.mean(axis=1)[owners, None])
         for neuron, row in enumerate(ordered):

@@ -82,6 +82,7 @@ def run_step(model: LocalCopy[Decoder], step: Step, features: Features | None = 
     use_one_thread()
     decoder, batch, fit = model.get(), step.batch, None
     with device_lock(decoder.device), within_memory(), timed("reading"):
+        decoder.keep_copies_of(step.layers)
         forward = start_pass(decoder, batch)
         if step.hidden is not None:
             hidden = torch.tensor(step.hidden, device=decoder.device)
@@ -94,8 +95,8 @@ def run_step(model: LocalCopy[Decoder], step: Step, features: Features | None = 
             values = torch.cat([features.encode(rows)[:, chosen] for rows in parts]).cpu()
             blocks = values.split(list(map(len, step.blocks)), dim=1)
         else:
-            values = forward.activations_with_copies(torch.float32).cpu()
-            blocks = tuple(values[:, _as_slice(block)] for block in step.blocks)
+            slices = map(_as_slice, step.blocks)
+            blocks = tuple(forward.activations_with_copies(each).cpu() for each in slices)
         hidden = forward.hidden.cpu()
     if not hidden.sum().isfinite():
         raise TopicscopeError("The model's weights give activations that are not finite numbers.")

@@ -17,6 +17,7 @@ from topicscope.ingest.explain.inputs import Inputs
 from topicscope.ingest.explain.tallies import Fitted, HeldOut, Training
 from topicscope.ingest.models.devices import device_lock
 from topicscope.ingest.pools.miner import Miner, Neurons, place_of
+from topicscope.solve.matrices import transposed
 from topicscope.solve.patterns import NONE, Overlaps, fit_patterns, weights_at
 from topicscope.solve.peaks import STRONGEST
 from topicscope.solve.token_means import estimate_means, most_fired_on
@@ -66,7 +67,7 @@ class Explainer:
             )
             alone = torch.from_numpy(training.alone).float().numpy()  # Quicker than NumPy is.
             estimates = estimate_means(training.token_sums, counts, seen, alone)
-            by_word, by_token = (estimates[each].T.copy() for each in (words, tested))
+            by_word, by_token = transposed(estimates[words]), estimates[tested]
             size = self.miner.settings.pool_size // 2
             return Fitted(fit, by_token, most_fired_on(by_word, size) if len(words) else [])
 
@@ -193,7 +194,7 @@ class Explainer:
         words = inputs.words[np.concatenate(list(map(np.sort, ranked)))].astype(np.int32)
         tables, topics = self.miner.solve_pools(neurons, polarity, WordPools(words, offsets, sizes))
         with timed("topic tests"):
-            means = np.ascontiguousarray(held_out.word_sums[:, own].T) / held_out.word_counts
+            means = transposed(held_out.word_sums)[own] / held_out.word_counts
             members = np.searchsorted(inputs.words, topics.words)
             lifts = topic_lifts(means, self.bands, topics.pools, members)
             spreads = held_out.word_spreads()[own][topics.pools]

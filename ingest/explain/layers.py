@@ -17,6 +17,7 @@ from topicscope.ingest.explain.activations import LayerReader
 from topicscope.ingest.explain.explainer import ToFit, ToStore
 from topicscope.ingest.explain.inputs import Inputs
 from topicscope.ingest.explain.tallies import HeldOut, Rows, Sides, Training
+from topicscope.ingest.models.devices import release_memory
 from topicscope.ingest.models.features import report_fit
 from topicscope.solve.concepts import Holding
 from topicscope.warehouse.identity import fingerprint
@@ -43,7 +44,10 @@ class LayerExplainer:
         for first in range(0, len(blocks), at_once):
             own = blocks[first : first + at_once]
             with progress(f"Reading layer {layer}", len(self.reader.batches)) as advance:
-                tallies = list(self._fit(self._train(layer, own, advance)))
+                trained = self._train(layer, own, advance)
+                release_memory()
+                tallies = list(self._fit(trained))
+                release_memory()
                 self._test(layer, own, tallies, advance)
             shards = [
                 Shard(
@@ -53,6 +57,7 @@ class LayerExplainer:
             ]
             self.job.run(Stage(f"Explaining layer {layer}", shards, self.work, self.load))
             del tallies, shards
+            release_memory()
         self.reader.finish(layer)
 
     def _train(self, layer: int, blocks: list[np.ndarray], advance: Advance) -> list[Training]:

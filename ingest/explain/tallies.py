@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.sparse import csc_array
 
 from topicscope.ingest.corpora.passages import TOKENS_AFTER, TOKENS_BEFORE
 from topicscope.ingest.explain.inputs import Batch, Inputs
 from topicscope.solve.concepts import Holding
+from topicscope.solve.matrices import moments, transposed
 from topicscope.solve.patterns import Fit, add_sums, predict
 from topicscope.solve.peaks import Peaks
 
@@ -97,7 +99,8 @@ class Training:
         self.squares += np.einsum("ij,ij->j", values, values)
 
     def add_alone(self, activations: np.ndarray, batch: Batch) -> None:
-        self.alone[slice(*batch.starts)] = self.sides.signed(activations).clip(0, LARGEST_HALF)
+        values = torch.tensor(self.sides.signed(activations)).clamp_(0, LARGEST_HALF)
+        self.alone[slice(*batch.starts)] = values.half().numpy()  # NumPy converts one at a time.
 
     def drop_needless_sides(self) -> None:
         """A neuron that is not gated keeps its negative side only if it stayed low throughout."""
@@ -106,7 +109,8 @@ class Training:
         if not kept.all():
             self.sides, self.squares = sides.only(kept), self.squares[kept]
             self.concept_sums, self.token_sums, self.alone = (
-                each[:, kept] for each in (self.concept_sums, self.token_sums, self.alone)
+                each.compress(kept, axis=1)
+                for each in (self.concept_sums, self.token_sums, self.alone)
             )
 
 
@@ -114,7 +118,7 @@ class Fitted(NamedTuple):
     """What the training text says of a block's sides."""
 
     fit: Fit
-    token_means: np.ndarray  # [sides, distinct tokens of the held-out text]
+    token_means: np.ndarray  # [distinct tokens of the held-out text, sides]
     pools: list[np.ndarray]  # The words that each fires on most, the highest first.
 
 
@@ -134,12 +138,11 @@ class HeldOut:
         self.word_counts += np.diff(rows.groups.indptr)
         on_words = values[rows.groups.indices]
         self._word_squares += np.einsum("ij,ij->j", on_words, on_words)
-        real, fit = values[: len(rows.tokens)].T.astype(float, order="C"), self.fitted.fit
+        real, fit = transposed(values[: len(rows.tokens)]), self.fitted.fit
         predictions = (predict(each, rows.concepts) for each in (fit.patterns, fit.label))
-        by_token = self.fitted.token_means.take(rows.tokens, axis=1)
+        by_token = transposed(self.fitted.token_means[rows.tokens])
         for index, series in enumerate([real, *predictions, by_token]):
-            own = series.astype(float, copy=False)
-            self._moments[:, index] += own.sum(axis=1), np.vecdot(own, own), np.vecdot(own, real)
+            self._moments[:, index] += moments(series, real)
         self._tokens += len(rows.tokens)
 
     @property

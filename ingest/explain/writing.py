@@ -20,12 +20,12 @@ from topicscope.ingest.models.devices import device_lock, in_batches, use_one_th
 from topicscope.ingest.models.local_copy import LocalCopy
 from topicscope.ingest.models.prompts import conversation_frame
 from topicscope.ingest.models.tokens import Tokens
-from topicscope.ingest.models.writing import write_passages
+from topicscope.ingest.models.writing import rounds_quickly, write_passages
 from topicscope.ingest.pools.plan import MiningPlan
 
 SHARD_TOKENS = 12_800  # With fewer at a time, writing waits on reading the weights from memory.
 # The keys and values of all workers' batches. A deeper model writes fewer passages at a time.
-CACHE_BYTES = 1_900_000_000
+CACHE_BYTES = 950_000_000
 # At 1, a small model's rare tokens derail a passage, and common phrases are too rare to learn.
 TEMPERATURE = 0.9
 CONVERSATION_SHARE = 0.2
@@ -51,8 +51,11 @@ def write_text(job: Job, plan: MiningPlan, settings: ExplainSettings) -> pa.Tabl
         Shard(str(index), partial(Order._make, order), order.uniforms.size)
         for index, order in enumerate(orders)
     ]
-    room = CACHE_BYTES // job.executor.workers // (4 * plan.checkpoint.anatomy.cached_per_token)
-    stage = Stage("Writing text", shards, partial(_write, plan.decoder, room))
+    stage = Stage(
+        "Writing text", shards, partial(_write, plan.decoder, CACHE_BYTES // job.executor.workers)
+    )
+    if job.executor.is_local:
+        plan.decoder.get().free_copies(torch.float32)
     job.run(stage)
     if job.executor.is_local:
         plan.decoder.get().free_copies(torch.bfloat16)
@@ -117,8 +120,7 @@ def _prompt(
     return tokens.ids(f"{text}A")[:-1] if text.endswith("\n") else tokens.ids(text)
 
 
-def _write(model: LocalCopy[Decoder], room: int, order: Order) -> Tables:
-    """`room` is the number of tokens whose keys and values a batch may hold."""
+def _write(model: LocalCopy[Decoder], cache_bytes: int, order: Order) -> Tables:
     use_one_thread()
     decoder, (count, total) = model.get(), order.uniforms.shape
 
@@ -126,6 +128,11 @@ def _write(model: LocalCopy[Decoder], room: int, order: Order) -> Tables:
         given = order.beginnings[rows], order.uniforms[rows]
         return write_passages(decoder, order.opening, *given, TEMPERATURE)
 
+    room = (
+        cache_bytes
+        // decoder.anatomy.cached_per_token
+        // (2 if rounds_quickly(decoder.device) else 4)
+    )
     batches = -(-count // max(room // (len(order.opening) + total), 8))
     with device_lock(decoder.device), timed("writing text"):
         written = np.concatenate(list(in_batches(write, count, -(-count // batches))))

@@ -23,7 +23,7 @@ from topicscope.ingest.engine.executors import Executor
 from topicscope.ingest.models.anatomy import naming
 from topicscope.ingest.models.blockwise import Blockwise
 from topicscope.ingest.models.checkpoints import Checkpoint, Config, Shape, open_checkpoint
-from topicscope.ingest.models.devices import device_memory, within_memory
+from topicscope.ingest.models.devices import device_memory, release_memory, within_memory
 from topicscope.ingest.models.edits import mlp_outputs
 from topicscope.ingest.models.layouts import LAYOUTS, Layout, Rows, choose_layout
 from topicscope.ingest.models.linear import FastLinear, bias_of, matrix_of, speed_up
@@ -72,10 +72,11 @@ class Decoder:
             self.mlp_outputs = mlp_outputs(self.model)
             self.writes, self.head = find_readout(self.model, self.anatomy)
             self._linears.append(self.head.linear)
-            for linear in self._linears:
-                linear.keeps_copies = is_small
             self._blocks = Blockwise(self.model, self.anatomy, self.writes)
             self.layout = choose_layout(self._blocks)
+        self._copied_layers = range(0)
+        for linear in self._linears:
+            linear.keeps_copies = is_small
         blocks = self.model.base_model.get_submodule(self.anatomy.blocks)
         self.lone_positions = LonePositions(blocks, self.lay_out, keeps_maps=is_small)
         self.starting_at = self._blocks.starting_at
@@ -142,6 +143,17 @@ class Decoder:
         """Drop the weights that were converted to this type. They are made again on demand."""
         for linear in self._linears:
             linear.copies.pop(dtype, None)
+        release_memory()
+
+    def keep_copies_of(self, layers: range) -> None:
+        """Drop the converted weights of all other blocks, for a job that goes layer by layer."""
+        if layers != self._copied_layers:
+            self._copied_layers = layers
+            blocks = self.model.base_model.get_submodule(self.anatomy.blocks)
+            kept = {module for layer in layers for module in blocks[layer].modules()}
+            for linear in set(self._linears) - kept:
+                linear.copies.clear()
+            release_memory()
 
     @cached_property
     def untrained_warning(self) -> str | None:

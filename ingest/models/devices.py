@@ -1,6 +1,8 @@
 """Choosing the device that runs a model, and living within its memory."""
 
+import ctypes
 import logging
+import platform
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import psutil
+import pyarrow as pa
 import torch
 
 from topicscope.ingest.engine.executors import Executor
@@ -80,6 +83,13 @@ def within_memory() -> Iterator[None]:
                 "The device ran out of memory. Free some, or use another with --device."
             ) from error
         raise
+
+
+def release_memory() -> None:
+    """Hand freed memory back. Each thread's allocator would keep its own peak, and these add up."""
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def device_memory(device: torch.device) -> int:

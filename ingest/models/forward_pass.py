@@ -40,9 +40,9 @@ class ForwardPass:
         self.hidden = self._latest.hidden
         return self._latest.activations[:, neurons][self._text_rows]
 
-    def activations_with_copies(self, dtype: torch.dtype) -> Tensor:
+    def activations_with_copies(self, neurons: Any = slice(None)) -> Tensor:
         """[tokens + copies, neurons] in the block that ran last."""
-        return self._without_openings(self._latest.activations.to(dtype))
+        return self._without_openings(self._latest.activations[:, neurons])
 
     def block_outputs(self) -> Tensor:
         """[tokens, residual_size] after the block that ran last."""

@@ -105,7 +105,7 @@ def test_activations_on_text_and_on_tokens_set_into_it(family, monkeypatch):
     found = []
     for layer in range(3):
         forward.run_block(layer)
-        found.append(forward.activations_with_copies(torch.float32))
+        found.append(forward.activations_with_copies())
     others = [[50, 3, 60], [61], [5, 9, 40, 7, 62], [5, 9, 40, 7, 63], [5, 9, 40, 7, 7, 64]]
     expected = [family.run(passage)[0] for passage in PASSAGES]
     expected += [family.run(passage)[0][-1:] for passage in others]
