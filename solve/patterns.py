@@ -26,7 +26,7 @@ LEAST_GAIN = 1e-4
 LEAST_LABEL_GAIN = 0.02
 # In choosing a label, the strongest contexts count for this share of the neuron's variance.
 PEAK_SHARE = 0.15
-OVERLAP_ROWS = 1_024
+OVERLAP_ROWS = 32
 
 
 class Overlaps(NamedTuple):
@@ -57,10 +57,11 @@ class Fit(NamedTuple):
 def count_overlaps(holding: Holding, text: Text) -> Overlaps:
     """Over `text`, with which `holding` starts."""
     offsets = holding.offsets[: len(text.token_ids) + 1]
+    where = holding.at(np.arange(len(text.token_ids))).tocsc()
     others, together, counts, sizes = [], [], [], [np.zeros(1, int)]
     for first in range(0, holding.count, OVERLAP_ROWS):
         rows = np.zeros((min(OVERLAP_ROWS, holding.count - first), holding.count), np.float32)
-        _count_pairs(rows, first, holding.concepts, offsets)
+        _count_pairs(rows, where.indptr[first:], where.indices, holding.concepts, offsets)
         places = np.flatnonzero(rows != 0)
         others.append((places % holding.count).astype(np.uint16))
         together.append(rows.ravel()[places])
@@ -221,14 +222,18 @@ def _choose(
 
 
 @kernel
-def _count_pairs(rows: np.ndarray, first: int, concepts: np.ndarray, offsets: np.ndarray) -> None:
-    for position in range(len(offsets) - 1):
-        holding = concepts[offsets[position] : offsets[position + 1]]
-        for concept in holding:
-            if first <= concept < first + len(rows):
-                row = rows[concept - first]
-                for other in holding:
-                    row[other] += 1
+def _count_pairs(
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    positions: np.ndarray,
+    concepts: np.ndarray,
+    offsets: np.ndarray,
+) -> None:
+    """A row at a time, so that it stays in the cache. `bounds` are those of its `positions`."""
+    for index, row in enumerate(rows):
+        for position in positions[bounds[index] : bounds[index + 1]]:
+            for other in concepts[offsets[position] : offsets[position + 1]]:
+                row[other] += 1
 
 
 @kernel

@@ -8,10 +8,11 @@ from typing import Any
 
 import typer
 
+from topicscope import sql
 from topicscope.cli.explanation_text import print_summary
 from topicscope.cli.options import WarehousePath, flags_of, open_warehouse
 from topicscope.cli.output import say
-from topicscope.demo import DemoSettings
+from topicscope.demo import DECODER, EXPLAINED, FIRST_NEURONS, DemoSettings
 
 commands = typer.Typer()
 
@@ -36,6 +37,12 @@ def demo(warehouse: WarehousePath = None, **settings: Any) -> None:
     Example: topicscope demo
     """
     opened = open_warehouse(warehouse)
+    run = opened.explain(DECODER, **EXPLAINED | FIRST_NEURONS, **settings)["run"][0].as_py()
+    [first] = opened.sql(sql.query("clearest_neuron"), {"run": run}).to_pylist()
+    say("A first neuron, while the rest are explained. The model wrote the contexts.")
+    print_summary(opened.show(first["model"], first["name"], run=run).to_pylist()[0])
+    say()
+    sys.stdout.flush()
     topics = opened.demo(**settings).to_pylist()
     neurons = {"{layer}.{neuron}".format_map(row): row for row in topics}
     say("Some of GPT-2's clearest neurons. Most are far less clear. The model wrote the contexts.")

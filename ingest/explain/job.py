@@ -9,12 +9,13 @@ from typing import Any
 import pyarrow as pa
 
 from topicscope.ingest.corpora.starter import check_corpus_exists, require_corpus
-from topicscope.ingest.engine.executors import Executor
+from topicscope.ingest.engine.executors import Executor, available_cores
 from topicscope.ingest.engine.lifecycle import RunJob, open_run
 from topicscope.ingest.engine.ranges import chosen_numbers
 from topicscope.ingest.engine.timing import timed
 from topicscope.ingest.explain.activations import LayerReader, Step, run_step
 from topicscope.ingest.explain.dictionary import ensure_dictionary
+from topicscope.ingest.explain.estimate import announce, require_memory
 from topicscope.ingest.explain.explainer import Explainer, ToFit, ToStore
 from topicscope.ingest.explain.inputs import plan_inputs
 from topicscope.ingest.explain.layers import LayerExplainer
@@ -23,7 +24,7 @@ from topicscope.ingest.explain.text import RunText, read_corpus
 from topicscope.ingest.explain.writing import write_text
 from topicscope.ingest.models.checkpoints import Shape
 from topicscope.ingest.models.decoder import Decoder, decoder_for_job, open_decoder
-from topicscope.ingest.models.devices import check_device, device_lock, restoring_threads
+from topicscope.ingest.models.devices import device_lock, pick_device, restoring_threads
 from topicscope.ingest.models.features import Features, open_features
 from topicscope.ingest.models.local_copy import LocalCopy
 from topicscope.ingest.models.prompts import conversation_frame
@@ -47,9 +48,15 @@ def explain(database: Database, settings: ExplainSettings, executor: Executor) -
     """Returns the run's rows of explanation_summary."""
     for name in {settings.reference, settings.corpus} - {None}:
         check_corpus_exists(database, str(name))
-    check_device(settings.device, executor)
+    is_on_cpu = executor.is_local and pick_device(settings.device).type == "cpu"
     has_features = settings.directions is not None
-    check = None if has_features else partial(_wanted_neurons, settings, None)
+
+    def check(shape: Shape) -> None:
+        if not has_features:
+            _wanted_neurons(settings, None, shape)
+        if is_on_cpu:
+            require_memory(str(settings.model), shape.anatomy)
+
     checkpoint = open_decoder(settings.model, check)
     features = open_features(settings.directions, checkpoint) if has_features else None
     wanted = _wanted_neurons(settings, features, checkpoint)
@@ -81,6 +88,11 @@ def explain(database: Database, settings: ExplainSettings, executor: Executor) -
         if missing or not job.record.is_complete:
             job.reopen()
             if missing:
+                has_text = bool(corpus or any(done.values()))
+                cores = min(executor.workers, available_cores()) if is_on_cpu else None
+                announce(
+                    checkpoint.anatomy, settings, missing, has_text, cores, database.path.parent
+                )
                 _explain_neurons(job, plan, settings, features, passages, missing)
             measure_written_topics(job, plan)
             store_statistics(job, job.record, plan)

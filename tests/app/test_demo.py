@@ -26,14 +26,22 @@ def demo(tmp_path_factory):
         patch.setitem(vars(steps), "TOKENS", 2_000)
         for name, value in {"layers": 0, "neurons": "0-1535", "token_budget": 1_000}.items():
             patch.setitem(steps.EXPLAINED, name, value)
+        patch.setitem(steps.FIRST_NEURONS, "layers", 0)
         with pytest.raises(SystemExit, match="0"):
             main(["demo", "-w", str(folder / "demo.duckdb")])
     return Warehouse(folder / "demo.duckdb"), out.getvalue()
 
 
+def test_it_opens_with_a_label_and_its_evidence(demo):
+    warehouse, out = demo
+    text = " ".join(out.split("\n\n")[0].split("\n", 1)[1].split())
+    [row] = warehouse.show("gpt2", text.split()[0]).to_pylist()
+    assert " ".join(row["label"].split()) in text and row["label_score"] > 0.5 and "[[" in text
+
+
 def test_it_prints_a_clear_neuron_as_the_warehouse_has_it(demo):
     warehouse, out = demo
-    heading, block, _ = out.split("\n\n")
+    _, heading, block, _ = out.split("\n\n")
     text = " ".join(block.split())
     [row] = warehouse.show("gpt2", text.split()[0]).to_pylist()
     assert "The model wrote the contexts" in heading and row["is_predicted"]
@@ -47,7 +55,7 @@ def test_it_prints_a_clear_neuron_as_the_warehouse_has_it(demo):
 
 def test_it_ends_with_commands_for_this_warehouse_and_that_neuron(demo):
     warehouse, out = demo
-    _, block, ending = out.split("\n\n")
+    *_, block, ending = out.split("\n\n")
     commands = ending.splitlines()[1:]
     assert len(commands) == len(NEXT_COMMANDS) and " dashboard " in commands[-1]
     assert all(command.endswith(f" -w {warehouse.path}") for command in commands)
