@@ -50,7 +50,7 @@ NOT_RUN = {
 SMALLER = {
     r"\b\d\d?\.\d{3,4}\b": "1.9",
     r"\blayer = \d+ and neuron = \d+": "layer = 1 and neuron = 9",
-    r"\bhi-c \d+ \d+": "hi-c 1 9",
+    r"\b(hi-c|direction) \d+ \d+": r"\1 1 2",
     r"--neurons 0-\d+": "--neurons 0-9",
     "oxygen hydrogen": "owl hawk",
     r"-k (10,)?(\d+)(,50)?": r"-k \2",

@@ -117,7 +117,8 @@ class JobMethods(Methods):
     def score(self, settings: ScoreSettings) -> "pa.Table":
         """Store topics from a file, a list of word lists, a dict or a data frame, and score them.
 
-        Returns a row for each topic; the columns set_* hold the whole set's figures.
+        It takes what gensim's print_topics and show_topics return, and BERTopic's get_topics and
+        get_topic_info. Returns a row for each topic; the columns set_* hold the set's figures.
         """
         from topicscope.ingest.topic_sets.score import score
 
