@@ -1,4 +1,4 @@
-"""The tables of docs/results/subjects.md: python -m benchmarks.results_subjects DATA MODEL
+"""The tables of docs/results/own-methods.md: python -m benchmarks.results_subjects DATA MODEL
 
 DATA holds wikipedia/part-*.parquet. The warehouse needs a run of `explain` or `mine` on MODEL, for
 `search` to read.
