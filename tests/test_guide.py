@@ -27,23 +27,15 @@ from topicscope.warehouse.names import STARTER
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-NOT_GUIDE = {
-    "architecture.md",
-    "commands.md",
-    "python.md",
-    "sql.md",
-    "subjects.md",
-    "explain.md",
-}
-PAGES = [
-    ROOT / "README.md",
-    *(p for p in sorted(generate.FOLDER.glob("*.md")) if p.name not in NOT_GUIDE),
-]
+NOT_GUIDE = {"architecture.md", "commands.md", "python.md", "sql.md"}
+ON_THE_REAL_MODEL = {"subjects.md", "circuits.md"}  # tests/app/test_subjects_page.py runs them.
+GUIDE = {page.name for page in generate.FOLDER.glob("*.md")} - NOT_GUIDE - ON_THE_REAL_MODEL
+PAGES = [ROOT / "README.md", *(generate.FOLDER / name for name in sorted(GUIDE))]
 
 NOT_RUN = {
     "installing": r"pip install |make \w+$|source \.venv/",
     "a cluster": r"dask |topicscope .* --scheduler ",
-    "the server": r"topicscope dashboard\b|ssh -L ",
+    "the server": r"\S*topicscope dashboard\b|ssh -L ",
     "tests/app/test_demo.py runs it": r"topicscope demo$",
 }
 # What the guide names in a real model, and what a tiny one has in its place. Then fewer sets.

@@ -75,7 +75,8 @@ def score(
     of its rows.
 
     Saved models can be gensim's LdaModel or Nmf with the files beside it (50 words a topic),
-    the .npz of OCTIS's save_model_output, or BERTopic's folder or topics.json. No code in them is run.
+    the .npz of OCTIS's save_model_output, or BERTopic's folder or topics.json. No code in them
+    is run.
 
     Topics keep their ids. The id -1, for outliers, is left out of the set's figures, as is a topic
     with under two known words. Words are lower-cased, and `new york` is known if the corpus has
