@@ -27,7 +27,7 @@ from topicscope.warehouse.names import STARTER
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-NOT_GUIDE = {"architecture.md", "commands.md", "python.md", "sql.md"}
+NOT_GUIDE = {"explain.md", "architecture.md", "commands.md", "python.md", "sql.md"}
 ON_THE_REAL_MODEL = {"subjects.md", "circuits.md"}  # tests/app/test_subjects_page.py runs them.
 GUIDE = {page.name for page in generate.FOLDER.glob("*.md")} - NOT_GUIDE - ON_THE_REAL_MODEL
 PAGES = [ROOT / "README.md", *(generate.FOLDER / name for name in sorted(GUIDE))]
