@@ -7,6 +7,7 @@ its name, measured effect and label at the right, so no text lies over a link or
 import base64
 import itertools
 import re
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -214,13 +215,18 @@ def _depth(node: Row) -> tuple[int, bool, float]:
 
 
 def _label(node: Row) -> str:
-    """A label that is cut keeps its score."""
-    promotes = " ".join(dict.fromkeys(map(quoted, (node["promotes"] or [])[:4])))
-    label = node["label"] or (promotes and f"promotes {promotes}")
-    scored = re.match(r"(?s)(.*)( \(score [-.\d]+\))", label)
-    if scored and len(scored[0]) >= LABEL_LETTERS - 16:
-        return _cut(scored[1], LABEL_LETTERS - len(scored[2])) + scored[2]
-    return _cut(label, LABEL_LETTERS)
+    """What a neuron fires on, with the score. Where that would mislead, what its change promotes.
+
+    It would if the neuron is mostly unexplained, or acts here by firing less.
+    """
+    if node["kind"] == "head":
+        return _cut(node["label"] or "", LABEL_LETTERS)
+    fires = re.match(r"(?s)(fires .*)( \(score [-.\d]+\))", node["label"] or "")
+    if fires and node["activation"] > node["usual"]:
+        room = LABEL_LETTERS - len(fires[2])
+        return textwrap.shorten(fires[1], room, placeholder=" …") + fires[2]
+    promotes = " ".join(dict.fromkeys(map(quoted, node["promotes"])))
+    return textwrap.shorten(f"promotes {promotes}", LABEL_LETTERS - 16, placeholder="")
 
 
 def _token(token: str) -> str:

@@ -136,7 +136,8 @@ def _add_labels(probe: Probe, database: Database, rows: dict[Unit, dict[str, Any
 
 
 def _node(unit: Unit, row: dict[str, Any]) -> dict[str, Any]:
-    names = ("layer", "position", "contribution", "measured", "activation", "promotes", "label")
+    figures = ("contribution", "measured", "activation", "usual")
+    names = ("layer", "position", *figures, "promotes", "label")
     return {"kind": unit.units.noun, "number": unit.number} | {
         name: row.get(name) for name in names
     }
