@@ -27,11 +27,17 @@ traits as (
 
     union all
 
-    select layer, neuron, polarity, hash('pattern', true, lower(trim(coalesce(text, name))))
+    -- Two models class their tokens differently, so a narrow class stands as its first few.
+    select
+        layer, neuron, polarity,
+        unnest(list_transform(
+            if(kind = 'class' and len(tokens) <= 500, tokens[:4], [coalesce(text, name)]),
+            lambda text: hash('pattern', true, lower(trim(text)))
+        ))
     from stored.neuron_patterns
     inner join stored.concepts using (run_id, concept_id)
     semi join signs using (layer, neuron, polarity)
-    where run_id = $run_id
+    where run_id = $run_id and weight > 0
 )
 
 select layer, neuron, coalesce(list(distinct trait) filter (trait is not null), []) as traits

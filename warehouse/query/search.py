@@ -67,6 +67,9 @@ def search(
     for run in read:
         state = "" if run.is_complete else " It is unfinished, so some topics are not tested yet."
         log.info("Searching run %s, of %s.%s", run.name, models[run.model_id], state)
+        query = "select report ->> 'warning' from runs where run = ?"
+        if warning := fetch_value(connection, query, [run.name]):
+            log.warning("%s", warning)
     for word, similar in unfindable_words(connection, read, words).items():
         hint = f" Similar words: {', '.join(similar)}." if similar else ""
         log.warning("%r is not among the words that run %s can find.%s", word, read[0].name, hint)

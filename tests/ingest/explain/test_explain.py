@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+import transformers
 from scipy import stats
 
 from tests.plain import blocks_and_mlp_outputs, predict_plainly
@@ -27,6 +28,9 @@ from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.engine.executors import LocalExecutor
 from topicscope.ingest.explain import activations as reading
 from topicscope.ingest.explain import inputs, job, layers, text
+from topicscope.ingest.explain.settings import ExplainSettings
+from topicscope.ingest.models.decoder import open_decoder
+from topicscope.warehouse.tables.corpora import find_corpus
 
 pytest_plugins = ["tests.scoring_fixtures"]
 
@@ -43,14 +47,14 @@ def mlp_output(model, layer):
 
 
 @torch.no_grad()
-def plain_activations(model, layer, passage):
+def plain_activations(model, layer, passage, opening=(0,)):
     seen = []
     hook = mlp_output(model, layer).register_forward_pre_hook(
         lambda _, given: seen.append(given[0])
     )
-    model(torch.tensor([[0, *passage]]))
+    model(torch.tensor([[*opening, *passage]]))
     hook.remove()
-    return seen[0][0, 1:].numpy()
+    return seen[0][0, len(opening) :].numpy()
 
 
 def planted_model():
@@ -332,3 +336,57 @@ def test_a_fifth_of_the_tokens_is_held_out_however_uneven_the_documents(lengths,
     passage = {"token_ids": [1] * 64, "is_conversation": False}
     passages = text.hold_out(pa.Table.from_pylist([passage] * len(documents)), documents)
     assert sum(passages["is_held_out"].to_pylist()) == held_out
+
+
+def test_a_corpus_gives_some_long_passages_and_no_token_twice(counted, tmp_path):
+    save_decoder(tmp_path / "model", n_positions=256)
+    words = [" ".join(np.random.default_rng(row).choice(THEMES["birds"], 200)) for row in range(40)]
+    counted.add_corpus("long", words)
+    settings = ExplainSettings(tmp_path / "model", token_budget=2_000)
+    with counted.connect() as connection:
+        corpus = find_corpus(connection, "long")
+    rows = text.read_corpus(counted._database, corpus, open_decoder(settings.model), settings)
+    lengths = list(map(len, rows["token_ids"].to_pylist()))
+    assert max(lengths) == 192 and lengths.count(64) > 20 and 1_900 < sum(lengths) <= 2_000
+    assert len(set(rows["document_id"].to_pylist())) == len(rows)
+
+
+def test_a_chat_model_also_reads_conversations_after_its_template(counted, tmp_path):
+    save_chat_model(tmp_path / "model")
+    counted.explain(tmp_path / "model", layers=0, neurons=0, **QUICK)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "model")
+    model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "model")
+    turn = [{"role": "user", "content": "|?|"}]
+    template = tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+    head, middle = template.split("|?|")
+    contexts = frame(
+        counted,
+        "from stored.explained_contexts inner join stored.passages using (run_id, passage) "
+        "where is_conversation",
+    )
+    assert len(contexts) and not all(column(counted, "select is_conversation from stored.passages"))
+    opening = tokenizer.encode(head, add_special_tokens=False)
+    for row in contexts.itertuples():
+        assert middle in "".join(row.tokens)
+        real = plain_activations(model, 0, row.token_ids, opening)[row.first_place :, 0]
+        assert row.activations == pytest.approx(real[: len(row.activations)], abs=1e-4)
+
+
+def test_neurons_of_position_of_the_dip_and_of_confidence_are_labelled_so(counted, tmp_path):
+    """Neuron 0 fires early in a text, 1 dips there, and 2 writes what the logits cannot see."""
+    model = random_decoder("gpt2", TOKENIZER.get_vocab_size(), n_layer=1, tie_word_embeddings=False)
+    body, block = model.transformer, model.transformer.h[0]
+    with torch.no_grad():
+        body.wpe.weight[1:5, 0] = 100
+        block.attn.c_proj.weight[:] = 0
+        block.ln_2.weight[0], block.ln_2.bias[0], body.ln_f.weight[1:3] = 1, 0, 0
+        block.mlp.c_fc.weight[:, :2] = 0
+        block.mlp.c_fc.weight[0, :2] = 10
+        block.mlp.c_fc.bias[:2] = 10 * -(15**0.5) + torch.tensor([2, -0.75])
+        block.mlp.c_proj.weight[2] = torch.eye(16)[1] - torch.eye(16)[2]
+    save_decoder(tmp_path / "model", tokenizer=TOKENIZER, model=model)
+    counted.explain(tmp_path / "model", "themes", neurons="0-3", **QUICK)
+    labels = column(counted, "select label from neurons order by neuron")
+    assert labels[0].startswith("fires in the first 4 tokens of the text")
+    assert labels[1].startswith("fires negative in the first 4 tokens of the text")
+    assert ["confidence" in label for label in labels] == [False, False, True, False]

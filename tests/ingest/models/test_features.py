@@ -308,6 +308,8 @@ def test_features_are_explained_and_found_as_neurons_are(explained, cli, tiny_gp
 
     assert rows.label[59] in " ".join(cli("show", "tiny+sae", "1.59").out.split())
     assert cli("show", "tiny", "1.3").out == own_neuron
+    typed = explained.activations("tiny+sae", "1.59", byte_level_tokenizer().decode(texts[0]))
+    assert typed["activation"].to_numpy() == pytest.approx(real[: len(typed), 59].numpy(), abs=1e-3)
     assert " --directions " in cli("trace", "tiny+sae", "owl").err
 
     found = explained.find(tiny_gpt2, "owl hawk", directions=folder).to_pandas()
