@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ class Concept(NamedTuple):
 
     kind: str
     name: str
-    token_ids: Sequence[int] = ()
+    token_ids: Sequence[int] | np.ndarray = ()
     parts: Sequence[int] = ()  # The numbers of the concepts that it is made of.
     low: int = 0
     high: int = 0
@@ -29,7 +30,7 @@ class Text(NamedTuple):
     starts: np.ndarray  # Each passage's first token, and then the number of tokens.
 
     @classmethod
-    def of(cls, passages: Sequence[Sequence[int]]) -> "Text":
+    def of(cls, passages: Sequence[Sequence[int] | np.ndarray]) -> "Text":
         token_ids = np.array([token for passage in passages for token in passage], np.int32)
         return cls(token_ids, np.cumsum([0, *map(len, passages)]))
 
@@ -51,7 +52,8 @@ class Text(NamedTuple):
         return np.where(self.positions >= distance, np.roll(self.token_ids, distance), -1)
 
 
-class Holding(NamedTuple):
+@dataclass(frozen=True)
+class Holding:
     """The concepts that hold at each position: concepts[offsets[i]:offsets[i + 1]], ascending."""
 
     concepts: np.ndarray  # uint16, since there are about a hundred for every token of a text.
@@ -75,7 +77,7 @@ class Dictionary:
         kinds = np.array([concept.kind for concept in concepts])
         numbers = {kind: np.flatnonzero(kinds == kind) for kind in RULES}
         self._groups = {
-            kind: _Group.of(own, [concepts[number] for number in own])
+            kind: _Group.of(own, [concepts[number] for number in own.tolist()])
             for kind, own in numbers.items()
             if len(own)
         }

@@ -145,7 +145,7 @@ def _pairs(
 
 def _phrases(text: Text, most: int) -> list[list[int]]:
     """The runs of tokens that are in the most passages, and in two at least."""
-    found = []
+    found: list[tuple[int, list[int]]] = []
     for length in PHRASE_LENGTHS:
         columns = [*map(text.back, reversed(range(length))), text.passage_numbers]
         runs = np.unique(np.column_stack(columns)[text.positions >= length - 1], axis=0)

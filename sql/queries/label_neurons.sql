@@ -13,12 +13,16 @@ strongest_contexts as (
     group by all
 ),
 
--- Two classes can have one name.
+-- Two classes can have one name, and positions that differ only in their bound share a clause.
 named as (
     select
         layer,
         neuron,
-        if(kind in ('token', 'class', 'phrase', 'repetition', 'pair'), 'on ', '') || name as clause,
+        if(kind in ('token', 'class', 'phrase', 'repetition', 'pair'), 'on ', '') as lead,
+        if(kind = 'position', regexp_replace(name, '[0-9]+', '#'), name) as wording,
+        list_sort(list(try_cast(regexp_extract(name, '[0-9]+') as integer)) filter (kind = 'position'))
+            as bounds,
+        lead || coalesce(replace(wording, '#', array_to_string(bounds, '/')), wording) as clause,
         coalesce(sum(contexts), 0) as contexts,
         max(label_weight / peak) as height,
         min(rank) as rank
@@ -26,7 +30,7 @@ named as (
     inner join sides using (layer, neuron, polarity)
     left join strongest_contexts using (layer, neuron, polarity, rank)
     where run = $run and in_label
-    group by layer, neuron, clause
+    group by layer, neuron, lead, wording
 ),
 
 -- A common concept can explain much variance with a faint activation, and must not lead.

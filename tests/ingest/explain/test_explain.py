@@ -119,7 +119,7 @@ def test_stored_figures_equal_plain_transformers(counted, tmp_path, model_type, 
     assert patterns.groupby("neuron").in_label.sum().max() <= 5
     for row in neurons.dropna(subset="label_score").itertuples():
         assert f"(score {row.label_score:.2f})" in row.label
-    for row in patterns[patterns.in_label].itertuples():
+    for row in patterns[patterns.in_label & (patterns.kind != "position")].itertuples():
         assert row.name in neurons.label[row.neuron]
     assert neurons.fire_share.to_numpy() == pytest.approx((everywhere > 0).mean(axis=0), abs=2e-3)
     assert neurons.max_activation.to_numpy() == pytest.approx(
