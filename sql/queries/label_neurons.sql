@@ -112,7 +112,8 @@ findings as (
         sides.*,
         -- Patterns can follow a neuron's faint activity well, and still miss where it fires most.
         coalesce(score >= 0.3 and score + accounted / contexts >= 0.8, false) as is_predicted,
-        if(sides.polarity = 'neg', 'negative ', '') || clause_lists.patterns as patterns,
+        if(sides.polarity = 'neg', 'fires negative ', 'fires ') as verb,
+        clause_lists.patterns,
         moments.changes_confidence,
         -- With a negative activation, a neuron writes its neg pool.
         written.words as written_words,
@@ -141,8 +142,8 @@ clauses as (
             when peak = 0 then 'never fired on this text'
             when score is null then 'mostly unexplained: it never fired on held-out text'
             when patterns is null then 'mostly unexplained: no pattern predicts it'
-            when is_predicted then 'fires ' || patterns
-            else 'mostly unexplained: in part it fires ' || patterns
+            when is_predicted then verb || if(score < 0.5, 'in part ', '') || patterns
+            else 'mostly unexplained: in part it ' || verb || patterns
         end || if(score is null, '', printf(' (score %.2f)', score)) as fires,
         case
             when changes_confidence then 'changes the model''s confidence, and hardly its choice'
