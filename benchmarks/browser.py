@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
@@ -17,6 +18,15 @@ FLAGS = [
 ]
 LAPTOP = {"width": 1366, "height": 768}
 PATIENCE_MS = 120_000
+# It returns once the page before has begun to be replaced.
+FOLLOW_LINK = """address => new Promise(started => {
+    new MutationObserver(() => started()).observe(
+        document.querySelector("[data-test-script-state]"),
+        {attributeFilter: ["data-test-script-state"]},
+    );
+    history.pushState({top: 0}, "", address);
+    dispatchEvent(new PopStateEvent("popstate", {state: {top: 0}}));
+})"""
 
 
 @contextmanager
@@ -40,3 +50,12 @@ def wait_for_page(tab: Page, name: str) -> None:
     """
     drawn = '[data-test-script-state="notRunning"]:not(:has([data-testid="stSkeleton"]))'
     tab.wait_for_selector(f"{drawn} .st-key-page-{name}")
+
+
+def open_address(tab: Page, address: str) -> None:
+    """Go there as a link does, without loading Streamlit again, and wait until it is drawn."""
+    if tab.url == "about:blank":
+        tab.goto(address)
+    else:
+        tab.evaluate(FOLLOW_LINK, address)
+    wait_for_page(tab, urlsplit(address).path.strip("/") or "overview")

@@ -17,7 +17,8 @@ with matches as (
 select
     run, model, path, site, layer, neuron, polarity, topic_id,
     words, matched, npmi, p_value, q_value, layer_share, is_stop_topic, is_optimal,
-    effects.* exclude (topic_id), is_coherent, is_repeated, strength, is_supported
+    effects.* exclude (topic_id), is_coherent, is_repeated, strength, is_supported,
+    is_evidence(path, is_supported, strength) as is_evidence
 from matches
 left join latest_effects($run) as effects using (topic_id)
 order by

@@ -60,22 +60,27 @@ def chromium():
 
 @pytest.fixture(scope="module")
 def context(chromium, served):
-    """Its tabs share a cache, so that only the first one waits for Streamlit's scripts."""
-    with chromium.new_context(viewport=browser.LAPTOP) as opened:
+    with chromium.new_context(viewport=browser.LAPTOP, reduced_motion="reduce") as opened:
         opened.set_default_timeout(browser.PATIENCE_MS)
         opened.request.get(served[1].url)
         yield opened
 
 
-@pytest.fixture
-def tab(context, url):
-    """Fails its test if a page asks anything of another host."""
-    tab = context.new_page()
-    asked = []
+@pytest.fixture(scope="module")
+def only_tab(context):
+    """Loading Streamlit costs more than most tests, so they share a tab and what it has asked."""
+    tab, asked = context.new_page(), []
     tab.on("request", lambda request: asked.append(request.url))
     tab.on("websocket", lambda opened: asked.append(opened.url))
+    return tab, asked
+
+
+@pytest.fixture
+def tab(only_tab, url):
+    """Fails its test if a page asks anything of another host."""
+    tab, asked = only_tab
     yield tab
-    tab.close()
+    tab.set_viewport_size(browser.LAPTOP)
     remote = [each for each in asked if not each.startswith(("data:", "blob:"))]
     assert {urlsplit(each).netloc for each in remote} == {urlsplit(url).netloc}
 
@@ -97,7 +102,7 @@ def download(tab, label):
 
 def test_from_a_search_to_a_neuron_to_a_download(tab, url, filled):
     best = filled.search("owl hawk", run="tiny-run").to_pylist()[0]
-    tab.goto(url + href("search", run="tiny-run"))
+    browser.open_address(tab, url + href("search", run="tiny-run"))
     tab.get_by_role("textbox", name="Words").fill("owl hawk")
     tab.keyboard.press("Enter")
     tab.evaluate("window.isSameDocument = true")
@@ -123,7 +128,7 @@ def test_from_a_subject_to_a_neuron_to_its_ablation(tab, url, served, explained)
     planting.support_nothing(explained)
     planting.plant_topic(explained, ("fires", 1, 10, "pos"), "owl hawk eagle crow", 50)
     replace_warehouse(served, explained)
-    tab.goto(url)
+    browser.open_address(tab, url)
     tab.get_by_role("searchbox", name="Subject").fill("owl hawk")
     tab.keyboard.press("Enter")
     tab.get_by_role("link", name="Layer 1, MLP neuron 10 ").click()
@@ -140,7 +145,7 @@ def test_from_the_map_to_a_theme_to_a_neuron(tab, url, served, mapped):
     replace_warehouse(served, mapped)
     query = "from themes where topic_set = 'map' order by firing_neurons desc limit 1"
     [theme] = mapped.sql(query).to_pylist()
-    tab.goto(url + href("", run="full"))
+    browser.open_address(tab, url + href("", run="full"))
     tab.get_by_role("link", name=theme["group_name"], exact=True).click()
     expect(tab.locator(".trail")).to_have_text("All themes")
     tab.locator(".line", has_text=theme["name"]).locator(".cells a").nth(2).click()
@@ -149,12 +154,12 @@ def test_from_the_map_to_a_theme_to_a_neuron(tab, url, served, mapped):
     ).to_be_visible()
     tab.locator(".results a.place").first.click()
     expect(tab.locator("h1")).to_contain_text("Layer 2, MLP neuron")
-    expect(tab.locator(".card.picked")).to_contain_text(f"Theme: {theme['name']}")
+    expect(tab.locator(".card.picked").first).to_contain_text(f"Theme: {theme['name']}")
 
 
 def test_what_is_typed_counts_when_a_tab_is_clicked_without_enter(tab, url, served, explained_once):
     replace_warehouse(served, explained_once)
-    tab.goto(url + href("search", words="owl"))
+    browser.open_address(tab, url + href("search", words="owl"))
     browser.wait_for_page(tab, "search")
     words = tab.get_by_role("textbox", name="Words")
     words.fill("tax")
@@ -162,7 +167,7 @@ def test_what_is_typed_counts_when_a_tab_is_clicked_without_enter(tab, url, serv
     expect(tab.get_by_role("heading", name="Toward tax")).to_be_visible()
     assert parameters(tab.url).items() >= {"words": "tax", "view": "steer"}.items()
 
-    tab.goto(url + href("neuron", layer=1, neuron=10))
+    browser.open_address(tab, url + href("neuron", layer=1, neuron=10))
     browser.wait_for_page(tab, "neuron")
     number = tab.get_by_role("spinbutton", name="Neuron")
     number.fill("12")
@@ -183,7 +188,7 @@ def test_what_is_typed_counts_when_a_tab_is_clicked_without_enter(tab, url, serv
 def test_the_console_keeps_a_draft_and_never_shows_it_over_other_rows(tab, url):
     draft = "select 'my draft'"
     question, example = next(iter(sql.examples().items()))
-    tab.goto(url + "/sql")
+    browser.open_address(tab, url + "/sql")
     editor = tab.get_by_role("textbox", name="Query")
     editor.fill(draft)
     editor.press("Control+Enter")
@@ -211,7 +216,7 @@ def test_the_console_keeps_a_draft_and_never_shows_it_over_other_rows(tab, url):
 def test_a_job_says_that_it_is_stopped_or_queued(context, tab, url, served, explained_once):
     replace_warehouse(served, explained_once)
     address = {"view": "ablate", "corpus": "themes", "limit": 5}
-    tab.goto(url + href("search", words="owl", **address))
+    browser.open_address(tab, url + href("search", words="owl", **address))
     expect(tab.locator(".verdict")).to_be_visible()
     browser.wait_for_page(tab, "search")
     # The page's own queries are cached by now, and the job waits for its documents.
@@ -236,7 +241,7 @@ def test_a_gated_model_an_unfinished_run_and_a_model_that_is_gone(tab, url, serv
     planting.make_unfinished(explained)
     planting.edit(explained, "update stored.models set source = ?", [f"{explained.path}-gone"])
     replace_warehouse(served, explained)
-    tab.goto(url + href("neuron", layer=1, neuron=10, text="owl"))
+    browser.open_address(tab, url + href("neuron", layer=1, neuron=10, text="owl"))
     page = tab.get_by_test_id("stMain")
     for said in (
         "Fires positive on",
@@ -254,7 +259,7 @@ def test_a_gated_model_an_unfinished_run_and_a_model_that_is_gone(tab, url, serv
 
 def test_a_plain_encoder_against_a_fine_tuned_one(tab, url, served, tuned):
     replace_warehouse(served, tuned)
-    tab.goto(url + href("attention", run="before", k=3))
+    browser.open_address(tab, url + href("attention", run="before", k=3))
     browser.wait_for_page(tab, "attention")
     for control in ("Uniform attention of before", "Uniform attention of after, K = 4"):
         expect(tab.locator(".legend")).to_contain_text(control)
@@ -267,7 +272,7 @@ def test_a_plain_encoder_against_a_fine_tuned_one(tab, url, served, tuned):
 
 
 def test_back_returns_to_the_place_in_a_list(tab, url):
-    tab.goto(url + href("search", run="tiny-run", words="owl hawk", rows=40))
+    browser.open_address(tab, url + href("search", run="tiny-run", words="owl hawk", rows=40))
     browser.wait_for_page(tab, "search")
     row = tab.locator(".results a.place").nth(30)
     row.click()
@@ -279,7 +284,7 @@ def test_back_returns_to_the_place_in_a_list(tab, url):
 
 
 def test_released_addresses_open_and_dark_mode_outlives_a_reload(tab, url, topic):
-    tab.goto(url + "/overview")
+    browser.open_address(tab, url + "/overview")
     expect(tab.locator("h1")).to_contain_text("Inside")
     tab.get_by_test_id("stMainMenuButton").click()
     tab.get_by_role("menuitemradio", name="Dark").click()
@@ -287,19 +292,19 @@ def test_released_addresses_open_and_dark_mode_outlives_a_reload(tab, url, topic
     tab.goto(url + href("compare", **place(topic)))
     expect(tab.get_by_text("Topics with a match")).to_be_visible()
     expect(tab.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
-    tab.evaluate("localStorage.clear()")
 
 
 def test_a_list_keeps_its_place_and_a_narrow_window_stays_readable(tab, url):
     tab.set_viewport_size({"width": 600, "height": 800})
-    tab.goto(url + href("attention", k=6))
+    browser.open_address(tab, url + href("attention", k=6))
     browser.wait_for_page(tab, "attention")
-    tab.add_style_tag(content=".ts .tall { max-height: 6rem !important; }")
+    style = tab.add_style_tag(content=".ts .tall { max-height: 6rem !important; }")
     tab.locator(".tall a").last.click()
     expect(tab.locator(".tall .picked")).to_be_attached()
     assert tab.locator(".tall").evaluate("list => list.scrollTop") > 0
+    style.evaluate("style => style.remove()")
 
-    tab.goto(url + href("search", run="tiny-run", words="owl hawk"))
+    browser.open_address(tab, url + href("search", run="tiny-run", words="owl hawk"))
     browser.wait_for_page(tab, "search")
     heights = "all => all.map(each => each.getBoundingClientRect().height)"
     assert max(tab.locator(".results tr").evaluate_all(heights)) < 150
@@ -308,7 +313,7 @@ def test_a_list_keeps_its_place_and_a_narrow_window_stays_readable(tab, url):
 
 def tour(tab, url):
     """The text of every page, reached through the menu."""
-    tab.goto(url)
+    browser.open_address(tab, url + "/sql")
     texts = {}
     for name in PAGES:
         open_page(tab, name)
@@ -345,7 +350,7 @@ def test_every_page_of_an_empty_warehouse(tab, url, served):
 
 def test_pages_answer_while_mine_writes(tab, url, served, tiny_gpt2):
     warehouse, _ = served
-    tab.goto(url + href("neuron", run="tiny-run", path="hi-i", layer=0, neuron=0))
+    browser.open_address(tab, url + href("neuron", run="tiny-run", path="hi-i", layer=0, neuron=0))
     browser.wait_for_page(tab, "neuron")
     with ThreadPoolExecutor(1) as pool:
         settings = {**SMALL, "pool_size": 90, "random_pools": 100, "name": "meanwhile"}
@@ -358,7 +363,7 @@ def test_pages_answer_while_mine_writes(tab, url, served, tiny_gpt2):
             if mining.done():
                 break
         mining.result()
-    tab.goto(url + href("", run="meanwhile"))
+    browser.open_address(tab, url + href("", run="meanwhile"))
     expect(tab.get_by_text("Each path against random words")).to_be_attached()
 
 

@@ -175,7 +175,12 @@ def _contexts(neuron: Row, signs: Sequence[str], count: int) -> Iterator[Section
             yield Section("context", "Contexts", note, first, rest, MORE, pattern)
         if weaker := [context for context in own if not context["is_strongest"]]:
             yield Section(
-                "context", "Contexts", f"weaker {_side(neuron, sign)}ones", (), weaker, MORE
+                "context",
+                "Contexts",
+                f"weaker {_side(neuron, sign)}ones",
+                (),
+                weaker,
+                "weak context",
             )
 
 

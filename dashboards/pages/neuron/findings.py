@@ -1,9 +1,10 @@
-"""The findings on a neuron's topic as a list, with the commands that would add to them."""
+"""What is known of a neuron's topic: its findings, the commands that add to them, its theme."""
 
 from topicscope.dashboards.components.markup import Html, tag
 from topicscope.dashboards.components.neuron_picker import Neuron
 from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.text import sentence
+from topicscope.dashboards.components.themes import theme_href, theme_sets
 from topicscope.warehouse.neurons import MLP_PATHS
 from topicscope.warehouse.query.findings import Finding, findings
 from topicscope.warehouse.query.wording import capitalized
@@ -25,6 +26,17 @@ def _item(finding: Finding) -> Html:
     verdict = tag("b", capitalized(finding.verdict))
     figures = f" ({finding.figures})" if finding.figures else ""
     return tag(f"li.{finding.tone}", verdict, figures, ". ", sentence(finding.note))
+
+
+def theme_links(neuron: Neuron) -> dict[int, Html]:
+    """By topic, a link to its theme."""
+    return {
+        theme["topic_id"]: tag(
+            "small", "Theme: ", tag("a.over", theme["name"], href=theme_href(theme))
+        )
+        for topic_set in theme_sets(neuron.run)[:1]
+        for theme in fetch("neuron_themes", **neuron.key, topic_set=topic_set).rows
+    }
 
 
 def verify_command(neuron: Neuron) -> str:

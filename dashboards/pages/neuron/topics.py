@@ -17,7 +17,7 @@ from topicscope.dashboards.components.topic_lists import (
     topic_colour,
     topic_table,
 )
-from topicscope.dashboards.pages.neuron.findings import finding_list
+from topicscope.dashboards.pages.neuron.findings import finding_list, theme_links
 from topicscope.dashboards.pages.neuron.logit_curve import draw_logits
 from topicscope.dashboards.pages.neuron.paths import draw_paths
 from topicscope.dashboards.pages.neuron.topic_graph import draw_graph
@@ -91,7 +91,11 @@ def _card(topic: Row, is_picked: bool) -> Html:
 
 def _evidence(neuron: Neuron, topic: Row) -> None:
     top = [tag("h2", f"{pool_verb(topic)}: topic {topic['rank']}"), _npmi(topic)]
-    body = [chips(topic["words"]), finding_list(neuron, topic)]
+    body = [
+        chips(topic["words"]),
+        theme_links(neuron).get(topic["topic_id"]),
+        finding_list(neuron, topic),
+    ]
     show(tag("div.opened", card(top, body, tint=topic_colour(topic), is_picked=True)))
 
 

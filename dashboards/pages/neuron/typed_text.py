@@ -1,6 +1,7 @@
 """A neuron on the reader's own text: what it does, beside what was predicted."""
 
 import itertools
+from collections.abc import Callable
 
 from topicscope.dashboards.components import controls
 from topicscope.dashboards.components.figures import grid
@@ -44,8 +45,9 @@ def draw_typed_text(neuron: Neuron, peak: float) -> None:
                 sum(SIGNS[row["polarity"]] * (row[column] or 0) for row in own) for own in tokens
             ]
     pieces, top = [own[0]["token"] for own in tokens], max(peak, *map(abs, lines["Real"]))
+    size: Callable[[float], float] = abs if "neg" in answer.column("polarity") else float
     shaded = (
-        [name, tag("p", shaded_text(pieces, values, top)), f"{max(values, key=abs):.2f}"]
+        [name, tag("p", shaded_text(pieces, values, top)), f"{max(values, key=size):.2f}"]
         for name, values in lines.items()
     )
     note = tag("small", f"Its contexts reach {peak:.2f}.")

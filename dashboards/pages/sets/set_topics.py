@@ -1,5 +1,7 @@
 """One topic set: its topics, and for one of them its words, documents and neurons."""
 
+from dataclasses import asdict
+
 import streamlit as st
 
 from topicscope.dashboards.components import controls
@@ -13,8 +15,7 @@ from topicscope.dashboards.components.text import count, heading, notice, number
 from topicscope.dashboards.components.topic_lists import (
     neuron_href,
     neuron_name,
-    search_run,
-    search_table,
+    topic_table,
 )
 from topicscope.dashboards.pages.sets.excerpts import TYPICAL_BY, document
 from topicscope.warehouse.query.search import Filters
@@ -130,7 +131,7 @@ def _neurons(topic_set: Row, topic: Row) -> None:
     top = st.container()
     run = choose_run(runs, width=290, label_visibility="collapsed")
     words = topic["words"][:10]
-    found = search_run(run, " ".join(words), Filters(), SHOWN_NEURONS)
+    found = fetch("search", run=run.run, words=words, limit=SHOWN_NEURONS, **asdict(Filters()))
     origin = None
     if topic["source_run"] in runs:
         link = neuron_href(
@@ -138,8 +139,8 @@ def _neurons(topic_set: Row, topic: Row) -> None:
         )
         origin = ["It was taken from ", tag("a", neuron_name(topic), href=link), ". "]
     verdict = "These share some" if found.rows else "None shares any"
-    note = f"{verdict} of its first ten words, in the run below, ranked as by Search."
+    note = f"{verdict} of its first ten words, in the run below."
     with top:
         section(heading("Neurons that hold it", origin, note), found)
     if found.rows:
-        show(search_table(run, found, words))
+        show(topic_table(found.rows, words))
