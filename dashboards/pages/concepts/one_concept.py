@@ -8,7 +8,7 @@ from topicscope.dashboards.components.glossary import CONCEPT_KINDS
 from topicscope.dashboards.components.markup import Html, flag, show, tag
 from topicscope.dashboards.components.reading import fetch
 from topicscope.dashboards.components.runs import Run
-from topicscope.dashboards.components.text import count, heading, visible_token
+from topicscope.dashboards.components.text import heading, visible_token
 from topicscope.dashboards.components.topic_lists import (
     more_link,
     neuron_href,
@@ -19,7 +19,7 @@ from topicscope.warehouse.neurons import FIRES
 from topicscope.warehouse.query import wording
 from topicscope.warehouse.rows import Row
 
-SHOWN_TOKENS = 40
+SHOWN_TOKENS, MAX_TOKENS = 40, 500
 # By column of `concept_layers`.
 USES = {"labels": "In the label", "raised": "Raised by it", "lowered": "Held back"}
 
@@ -38,20 +38,22 @@ def draw_concept(run: Run, concept: Row) -> None:
     note = "Those that it explains most come first. Click a layer above to keep to it."
     section(heading(f"The neurons{where} that use it: {total:,}", note), neurons)
     if total:
-        headers = ["Neuron", "Label", "Weight", "Share of what its patterns explain"]
-        table = grid(headers, map(_neuron_row, neurons.rows), ".links.results")
+        top = neurons.rows[0]["explained"] or 0
+        headers = ["Neuron", "Label", "Weight", "Variance explained"]
+        table = grid(headers, (_neuron_row(row, top) for row in neurons.rows), ".links.results")
         show(table, more_link("concepts", len(neurons.rows), total))
 
 
 def _makeup(run: Run, concept: Row) -> list[Html | None]:
     tokens = [visible_token(token) for token in concept["tokens"] or ()]
-    rest = tokens[SHOWN_TOKENS:]
+    rest = tokens[SHOWN_TOKENS:MAX_TOKENS]
+    more = f"{len(rest):,} more of its {len(tokens):,} tokens"
     parts = [
         tag("a.chip", part["name"], href=concept_href(run.run, part)) for part in concept["parts"]
     ]
     return [
         chips(tokens[:SHOWN_TOKENS]),
-        fold(count(len(rest), "more token"), chips(rest)) if rest else None,
+        fold(more, chips(rest)) if rest else None,
         tag("p.chips", tag("span.muted", "Made of\N{NO-BREAK SPACE}"), parts) if parts else None,
     ]
 
@@ -70,12 +72,12 @@ def _by_layer(layers: list[Row], picked: int | None) -> Html:
     return grid(["Neurons by layer", *(row["layer"] for row in layers)], rows, ".map.low.uses")
 
 
-def _neuron_row(row: Row) -> list[object]:
+def _neuron_row(row: Row, top: float) -> list[object]:
     place = row | {"path": FIRES}
     side = "on its negative side" if row["polarity"] == "neg" else None
     return [
         captioned(neuron_name(place), side, neuron_href(place)),
         tag("p", wording.label(row)),
         f"{row['weight']:+.2f}",
-        bar(row["share"], 1, ".0%"),
+        bar(row["explained"], top, ".1%"),
     ]

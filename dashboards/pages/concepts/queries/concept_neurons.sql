@@ -2,7 +2,8 @@
 with uses as (
     select distinct on (layer, neuron)
         run, layer, neuron, polarity, weight, share, in_label, label,
-        share * pow(if(polarity = 'pos', activation_score, neg_activation_score), 2) as explained
+        share * greatest(if(polarity = 'pos', activation_score, neg_activation_score), 0) ** 2
+            as explained
     from neuron_patterns
     inner join neurons using (run, layer, neuron)
     where run = $run and concept_id = $concept_id and layer = coalesce($layer::integer, layer)
