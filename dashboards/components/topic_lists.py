@@ -18,7 +18,7 @@ from topicscope.warehouse.rows import Row
 FULL_NPMI_BAR = 0.6
 PAGE_ROWS = 20
 MAX_ROWS = 2_000
-MATCHED_PATTERNS = 6
+MATCHED_PATTERNS = 4
 
 
 def neuron_href(topic: Row, view: str | None = None) -> str:
@@ -89,7 +89,7 @@ def neuron_table(neurons: Iterable[Row], marked: Sequence[str] = ()) -> Html:
 
 def _matches(row: Row, marked: Sequence[str]) -> list[Html | None]:
     name, patterns = wording.matched_patterns(row) if row.get("patterns") else ("", [])
-    listed = f"{name.capitalize()}: {' '.join(patterns[:MATCHED_PATTERNS])}"
+    listed = f"{name.capitalize()}: {'; '.join(patterns[:MATCHED_PATTERNS])}"
     return [
         chips(row["words"], marked) if row["words"] else None,
         tag("p.matched", listed) if patterns else None,
