@@ -2,7 +2,7 @@
 
 python -m benchmarks.results_explain DATA WAREHOUSE MODEL
 
-Prints the tables of docs/results/explain.md, for the first neurons of each layer.
+Prints the tables of docs/results/own-methods.md, for the first neurons of each layer.
 """
 
 import argparse

@@ -27,7 +27,7 @@ from topicscope.warehouse.names import STARTER
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-NOT_GUIDE = {"explain.md", "architecture.md", "commands.md", "python.md", "sql.md"}
+NOT_GUIDE = {"architecture.md", "commands.md", "python.md", "sql.md"}
 ON_THE_REAL_MODEL = {"subjects.md", "circuits.md"}  # tests/app/test_subjects_page.py runs them.
 GUIDE = {page.name for page in generate.FOLDER.glob("*.md")} - NOT_GUIDE - ON_THE_REAL_MODEL
 PAGES = [ROOT / "README.md", *(generate.FOLDER / name for name in sorted(GUIDE))]
@@ -40,7 +40,7 @@ NOT_RUN = {
 }
 # What the guide names in a real model, and what a tiny one has in its place. Then fewer sets.
 SMALLER = {
-    r"\b\d\d?\.\d{3,4}\b": "1.9",
+    r"\b\d\d?\.\d{3,4}\b|\b1\.79\b": "1.9",
     r"\blayer = \d+ and neuron = \d+": "layer = 1 and neuron = 9",
     r"\b(hi-c|direction) \d+ \d+": r"\1 1 2",
     r"--neurons 0-\d+": "--neurons 0-9",
