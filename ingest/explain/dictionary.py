@@ -66,7 +66,7 @@ def _rows(concepts: list[Concept], tokens: Tokens) -> pa.Table:
     columns = {
         "concept_id": range(len(concepts)),
         "text": [
-            tokens.decode(each.token_ids) if each.kind in ("token", "phrase") else None
+            tokens.decode(list(each.token_ids)) if each.kind in ("token", "phrase") else None
             for each in concepts
         ],
         "token_ids": to_lists(*members),

@@ -87,7 +87,7 @@ def hold_out(passages: pa.Table, groups: np.ndarray) -> pa.Table:
     shares = np.cumsum(lengths[::-1])[::-1] / lengths.sum()  # From each passage to the end.
     opens_group = np.diff(groups[order], prepend=-1) != 0
     fits = opens_group & (shares >= HELD_OUT_BOUNDS[0]) & (shares <= HELD_OUT_BOUNDS[1])
-    first = max(np.argmin(np.abs(shares - HELD_OUT_SHARE) + ~fits), 1)
+    first = max(int(np.argmin(np.abs(shares - HELD_OUT_SHARE) + ~fits)), 1)
     marked = passages.take(order).append_column(
         "is_held_out", pa.array(np.arange(len(order)) >= first)
     )
