@@ -19,7 +19,7 @@ from topicscope.dashboards.components.topic_lists import (
     topic_colour,
 )
 from topicscope.dashboards.pages.compare.counterparts import counterpart_table, draw_caveats
-from topicscope.warehouse.query.findings import is_weak, support
+from topicscope.warehouse.query.findings import support
 from topicscope.warehouse.rows import Row
 
 MATCHES = 3
@@ -59,7 +59,7 @@ def _counterpart(neuron: Neuron, comparison: Row) -> None:
 
 def _matches(neuron: Neuron, other: Run) -> None:
     everything = fetch("neuron_topics", **neuron.key, paths=neuron.paths).rows
-    topics = [topic for topic in everything if not is_weak(topic)]
+    topics = [topic for topic in everything if topic["is_supported"] is not False]
     weak = len(everything) - len(topics)
     left_out = f" Left out: {count(weak, 'weak topic')}." if weak else ""
     if not topics:

@@ -9,8 +9,7 @@ select
 from neuron_matches
 where
     run_a = $run and layer_a = $layer and neuron_a = $neuron and run_b = $other
-    and list_contains($paths::varchar[], path_a)
-    and (is_supported_a is null or is_evidence(path_a, is_supported_a, strength_a))
+    and list_contains($paths::varchar[], path_a) and is_supported_a is not false
 qualify row_number() over (
     partition by topic_id_a
     order by
