@@ -67,7 +67,7 @@ def read_directions(source: Any, residual_size: int) -> Directions:
     """From a .safetensors, .npy or .npz file, an autoencoder's folder, or an array."""
     if not isinstance(source, str | os.PathLike):
         return Directions(_checked(source, "The directions", residual_size))
-    path = _file_of(Path(source).expanduser().absolute())
+    path = _file_of(Path(source).expanduser()).absolute()
     matrices, subject = read_matrices(path), f"The directions in {path}"
     if "w_dec" in matrices:
         settings = _settings(path)
