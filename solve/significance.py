@@ -41,3 +41,13 @@ def rank_test(sample: np.ndarray, null: np.ndarray) -> RankTest:
     statistic, p_value = mannwhitneyu(sample, null)
     effect_size = 2 * statistic / (len(sample) * len(null)) - 1
     return RankTest(float(statistic), float(np.nan_to_num(p_value, nan=1.0)), float(effect_size))
+
+
+def correlation_p_values(scores: np.ndarray, count: int, reach: np.ndarray) -> np.ndarray:
+    """A bound on the chance that two unrelated series of `count` values correlate this well.
+
+    `reach` is the product of each one's furthest value from its mean, in standard deviations.
+    Bennett's inequality uses it to allow for one rare peak that meets another by luck.
+    """
+    ratio = reach * np.maximum(scores, 0)
+    return np.exp(-count / reach**2 * ((1 + ratio) * np.log1p(ratio) - ratio))

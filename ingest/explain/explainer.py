@@ -25,8 +25,8 @@ from topicscope.solve.word_lifts import topic_lifts
 from topicscope.solve.word_pools import WordPools
 from topicscope.warehouse.neurons import DIRECTION, FIRES, POLARITIES
 
-# A label names patterns only if they reach this score, and this many standard errors of chance.
-LEAST_LABEL_SCORE, CHANCE_ERRORS = 0.1, 4
+# A label names patterns only if they reach this score, and chance does so at most this often.
+LEAST_LABEL_SCORE, LABEL_P_VALUE = 0.1, 1e-4
 # A pattern accounts for a context if it adds most there, and all add this share of the activation.
 ACCOUNTED_SHARE = 0.1
 RANDOM_DIRECTIONS = 256
@@ -113,8 +113,8 @@ class Explainer:
         sides, (patterns, shares, label) = held_out.sides, held_out.fitted.fit
         score, label_score, token_score = held_out.scores()
         is_described = _described_sides(held_out, label_score)
-        chance = CHANCE_ERRORS / np.sqrt(len(text.token_ids) - self.overlaps.tokens)
-        names_any = is_described & (label_score >= max(LEAST_LABEL_SCORE, chance))
+        is_beyond_chance = held_out.label_p_values() <= LABEL_P_VALUE
+        names_any = is_described & is_beyond_chance & (label_score >= LEAST_LABEL_SCORE)
         in_label = names_any[:, None] & (label.weights > 0)
         label_score = np.where(
             is_described, np.where(names_any, label_score, 0 * np.abs(label_score)), np.nan

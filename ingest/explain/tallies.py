@@ -16,6 +16,7 @@ from topicscope.solve.concepts import Holding
 from topicscope.solve.matrices import moments, transposed
 from topicscope.solve.patterns import Fit, add_sums, predict
 from topicscope.solve.peaks import Peaks
+from topicscope.solve.significance import correlation_p_values
 
 # GELU dips to -0.17. A neuron that never rises this many times as far works in that dip.
 DIP_RATIO = 3.0
@@ -131,6 +132,7 @@ class HeldOut:
         self.word_counts, self._word_squares = np.zeros(words, np.float32), np.zeros(count)
         # For the real values and then each prediction: sums, sums of squares, sums of products.
         self._moments, self._tokens = np.zeros((3, 4, count)), 0
+        self._highest = np.zeros((4, count))
 
     def add(self, activations: np.ndarray, rows: Rows) -> None:
         values = self.sides.add(activations, rows.batch, is_held_out=True)
@@ -143,6 +145,7 @@ class HeldOut:
         by_token = transposed(self.fitted.token_means[rows.tokens])
         for index, series in enumerate([real, *predictions, by_token]):
             self._moments[:, index] += moments(series, real)
+            self._highest[index] = np.maximum(self._highest[index], series.max(axis=1))
         self._tokens += len(rows.tokens)
 
     @property
@@ -160,6 +163,13 @@ class HeldOut:
         scales = np.sqrt(variances[0] * variances[1:])
         scores = (products[1:] - means[0] * means[1:]) / np.where(scales > 0, scales, np.inf)
         return np.where(variances[0] > 0, scores.clip(-1, 1), np.nan)
+
+    def label_p_values(self) -> np.ndarray:
+        """How likely each label's score is by chance, at most. NaN where it has none."""
+        means, variances = self._moments[0] / self._tokens, self.variances
+        spreads = np.sqrt(np.where(variances > 0, variances, np.nan))
+        real, _, label, _ = np.maximum(self._highest - means, means) / spreads
+        return correlation_p_values(self.scores()[1], self._tokens, real * label)
 
     def word_spreads(self) -> np.ndarray:
         """Each side's standard deviation over the held-out words, set-in ones included."""
