@@ -159,7 +159,7 @@ class TraceSettings(Settings):
     ] = None
     top: Annotated[int, Option("By write, neurons to list for each token.", 1, MAX_TOP)] = 3
     run: Annotated[
-        str | None, Option("By write, the run to take topics from. Default: the latest that fits.")
+        str | None, Option("By write, the run to take topics from. Default: the widest that fits.")
     ] = None
     device: common.Device = None
 

@@ -11,7 +11,7 @@ Explained = Annotated[
     str | os.PathLike[str], Option("A model that `explain` has run on.", is_argument=True)
 ]
 SourceRun = Annotated[
-    str | None, Option("Its run of `explain`. Default: the one with most neurons, then the latest.")
+    str | None, Option("Its run of `explain`. Default: that with most neurons, then most text.")
 ]
 
 
