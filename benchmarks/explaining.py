@@ -15,6 +15,8 @@ from topicscope import Warehouse
 from topicscope.ingest.models.checkpoints import open_checkpoint
 from topicscope.ingest.pools.unembedding import TILE_TOKENS
 
+YARDSTICK = 40e12  # About what writing the text and reading it once come to, in operations.
+
 
 def main(quick: bool = False, keep: Path | None = None) -> None:
     """`keep` is a new warehouse to leave the run in. Quick mode takes two layers and less text."""
@@ -42,9 +44,10 @@ def main(quick: bool = False, keep: Path | None = None) -> None:
         whole = measure(*explain, warehouse.path, *(small if quick else []))
         rates = torch.minimum(before, seconds_a_row())
         [counts] = warehouse.sql("""
+            with explained as (from runs where kind = 'explain')
             select
-                (select (report ->> 'tokens')::bigint from runs) as tokens,
-                (select (report ->> 'rows_read')::bigint from runs) as rows_read,
+                (select (report ->> 'tokens')::bigint from explained) as tokens,
+                (select (report ->> 'rows_read')::bigint from explained) as rows_read,
                 count(distinct layer) as layers,
                 count(*) + (select sum(len(strengths)) // 2 from stored.direction_draws) as logits
             from neurons
@@ -61,6 +64,9 @@ def main(quick: bool = False, keep: Path | None = None) -> None:
     floors = {part: rates @ torch.tensor(count).float() for part, count in rows.items()}
     floors["All"] = sum(floors.values())
     print(f"{whole.seconds:.0f} s, {whole.peak_gigabytes:.1f} GB, and a file of {size:.2f} GB.\n")
+    operations = 2 * (model.layers * sum(map(torch.numel, block)) + unembedding.numel())
+    yardstick = YARDSTICK / operations * (rates[1] @ torch.tensor([model.layers, 1.0])).item()
+    print(f"40 TFLOP by torch.mm take {yardstick:.0f} s: {whole.seconds / yardstick:.2f} times.\n")
     print_table(
         ["Matrix products alone", "Seconds by our kernel", "By `torch.mm`"],
         [
