@@ -76,7 +76,9 @@ def test_a_class_is_found_by_any_member_and_a_narrow_one_first(explained, cli):
 def test_a_kind_is_found_by_its_name(explained, word, name):
     [number] = explained.sql("select concept_id from concepts where name = ?", [name])[0]
     planting.plant_pattern(explained, 2, 1, number.as_py(), share=1)
-    [first] = explained.search(word, limit=1).to_pylist()
+    # Random neurons follow positions too.
+    planting.edit(explained, "delete from stored.neuron_patterns where (layer, neuron) <> (2, 1)")
+    [first] = explained.search(word).to_pylist()
     assert (first["layer"], first["neuron"], first["pattern_names"][0]) == (2, 1, name)
 
 
