@@ -61,7 +61,7 @@ def announce(
             f"This takes about {disk / 1e9:.1f} GB of disk, and {folder} has {free / 1e9:.1f} GB "
             "free. Free some, or lower --token-budget."
         )
-    costs = f"{disk / 1e9:.1f} GB of disk"
+    costs = f"{max(disk / 1e9, 0.1):.1f} GB of disk"
     if cores:
         in_blocks = model.parameters - model.token_count * model.residual_size
         operations = (

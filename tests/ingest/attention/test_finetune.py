@@ -172,7 +172,7 @@ def test_an_encoder_that_lacks_weights_is_not_filled_with_noise(themes, bert, tm
         (["owls hunt", "tax law"], [], "has no labels"),
         ([("owls hunt", "birds"), ("barn owls", "birds")], [], "has only the label 'birds'"),
         (themed_documents(9), ["--token-budget", 5], "Raise --token-budget"),
-        (themed_documents(9), ["--epochs", 0], "epochs must be at least 1"),
+        (themed_documents(9), ["--epochs", 0], "epochs must be between 1 and 1,000"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_folder(
