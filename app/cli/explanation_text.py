@@ -79,7 +79,8 @@ def _print_section(section: Section, is_unfolded: bool) -> None:
     items = [*section.shown, *(section.folded if is_unfolded else ())]
     if section.kind == "token" or (section.kind == "pattern" and not is_unfolded):
         lead = section.title.ljust(MARGIN) + (f"{section.note}: " if section.note else "")
-        items = [item for item in items if not item.get("in_label")] or items
+        others = [item for item in items if not item.get("in_label")] or items
+        lead, items = lead + "also " * (len(others) < len(items)), others
         between = " " if section.kind == "token" else " | "
         say(lead + fitting([item["name"] for item in items], between, line_width() - len(lead)))
         return

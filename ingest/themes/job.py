@@ -85,7 +85,7 @@ def _make_themes(
         caveats = list(caveats_of(connection, sources))
         topics = [supported_topics(connection, source) for source in sources]
         corpora = {corpus.corpus_id: corpus for corpus in list_corpora(connection)}
-    found = ThemeMap.of(sources, topics, settings)
+    found = ThemeMap.of(sources, topics, settings, is_asked=not is_by_product)
     for caveat in () if is_by_product else caveats:
         log.warning("%s", caveat)
     identity = RunIdentity(

@@ -42,7 +42,11 @@ class ThemeMap:
 
     @classmethod
     def of(
-        cls, sources: Sequence[Source], topics: Sequence[pa.Table], settings: MapSettings
+        cls,
+        sources: Sequence[Source],
+        topics: Sequence[pa.Table],
+        settings: MapSettings,
+        is_asked: bool,
     ) -> "ThemeMap":
         """`topics` are each source's supported ones."""
         pooled = pa.concat_tables(topics)
@@ -56,7 +60,7 @@ class ThemeMap:
         )
         if themes is None or not len(themes.groups):
             raise NoThemeError(f"There is no theme: {reason}")
-        if len(themes.groups) < FEW_THEMES * min(settings.detail, 1):
+        if is_asked and len(themes.groups) < FEW_THEMES * min(settings.detail, 1):
             log.info("There are few themes: %s", reason)
         run_ids = np.repeat([source.run.run_id for source in sources], list(map(len, topics)))
         members = pooled.drop_columns("words").to_pandas()

@@ -92,7 +92,7 @@ def _caveats(neuron: Row) -> Iterator[str]:
     if neuron["run_warning"]:
         yield neuron["run_warning"]
     if not neuron["label"]:
-        yield "The run is unfinished. Repeat its command for the labels and the tests."
+        yield "The run is unfinished. Labels and tests come as it ends: wait, or repeat it."
     elif not neuron["label_polarity"]:
         yield "This label is from an older method, and has no score. Run `explain` again for one."
 

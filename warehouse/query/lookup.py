@@ -93,5 +93,5 @@ def _how_to_explain(connection: DuckDBPyConnection, model: Model, layer: int) ->
     advice = f"`topicscope explain {shlex.quote(model.source)} --layers {layer}` does that."
     for run in list_runs(connection):
         if (run.kind, run.model_id) == ("explain", model.model_id) and not run.is_complete:
-            return f"{advice} Run {run.name} is unfinished: repeating its command may reach it."
+            return f"{advice} Run {run.name} is unfinished: waiting, or repeating it, may reach it."
     return advice
