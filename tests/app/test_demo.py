@@ -46,9 +46,11 @@ def test_it_prints_a_clear_neuron_as_the_warehouse_has_it(demo):
     [row] = warehouse.show("gpt2", text.split()[0]).to_pylist()
     assert "The model wrote the contexts" in heading and row["is_predicted"]
     assert " ".join(row["label"].split()) in text
-    assert f"{row['activation_score']:.2f} for its patterns on held-out text" in text
-    context = row["contexts"][0]
-    assert f"{context['activation']:.2f} " in text and f"[[{context['token'].strip()}]]" in text
+    assert f"(score {row['label_score']:.2f})" in text
+    assert any(
+        f"{context['activation']:.2f} " in text and f"[[{context['token'].strip()}]]" in text
+        for context in row["contexts"]
+    )
     fired = next(t for t in row["topics"] if t["path"] == "fires" and t["is_supported"])
     assert f"{fired['strength']:.1f} sd fires on: {' '.join(fired['words'][:3])}" in text
 

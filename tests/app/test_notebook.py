@@ -73,8 +73,11 @@ def test_a_neuron_and_its_contexts_draw_themselves_and_say_who_wrote_them(explai
     contexts = explained.sql("from neuron_contexts where layer = 1 and neuron = 3 order by rank")
     text = "".join(token for each in row["contexts"] for token in each["tokens"])
     values = [value for each in row["contexts"] for value in each["activations"]]
+    assert shades(to_html(contexts)) == (text, pytest.approx(values, abs=0.006))
+    grouped, shown = shades(to_html(neuron))  # By pattern, and so in another order.
+    assert all("".join(each["tokens"]) in grouped for each in row["contexts"])
+    assert len(grouped) == len(text) and sorted(shown) == pytest.approx(sorted(values), abs=0.006)
     for html in map(to_html, (neuron, contexts)):
-        assert shades(html) == (text, pytest.approx(values, abs=0.006))
         assert "written text: no quotation" in html
     assert row["label"] in unescape(to_html(neuron))
     assert "color-mix" not in to_html(neuron.drop_columns("label"))
