@@ -44,11 +44,13 @@ def print_explanation(neuron: Row, is_unfolded: bool = False) -> None:
 
 
 def print_summary(neuron: Row) -> None:
-    """Its label and score, with one context and a topic of each side."""
+    """Its label and score, with its strongest context and a topic of each side."""
     described = describe(neuron)
     indented(described.label, MARGIN, f"{neuron['layer']}.{neuron['neuron']}")
-    contexts = [section for section in described.of_kind("context") if section.shown]
-    for section in (*contexts[:1], *described.of_kind("topic")):
+    sign = neuron["label_polarity"] or "pos"
+    strongest = [each for each in neuron["contexts"] if each["polarity"] == sign][:1]
+    _print_items("context", strongest, is_unfolded=False)
+    for section in described.of_kind("topic"):
         _print_items(section.kind, section.shown[:1], is_unfolded=False)
 
 

@@ -47,10 +47,8 @@ def test_it_prints_a_clear_neuron_as_the_warehouse_has_it(demo):
     assert "The model wrote the contexts" in heading and row["is_predicted"]
     assert " ".join(row["label"].split()) in text
     assert f"(score {row['label_score']:.2f})" in text
-    assert any(
-        f"{context['activation']:.2f} " in text and f"[[{context['token'].strip()}]]" in text
-        for context in row["contexts"]
-    )
+    context = row["contexts"][0]
+    assert f"{context['activation']:.2f} " in text and f"[[{context['token'].strip()}]]" in text
     fired = next(t for t in row["topics"] if t["path"] == "fires" and t["is_supported"])
     assert f"{fired['strength']:.1f} sd fires on: {' '.join(fired['words'][:3])}" in text
 
