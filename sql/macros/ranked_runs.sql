@@ -36,7 +36,8 @@ candidates as (
         -- The order of runs that hold the same neurons.
         row_number() over (
             order by
-                list_position(kinds, runs.kind), if(runs.kind = 'explain', tokens, 0) desc,
+                list_position(kinds, runs.kind),
+                case when runs.kind = 'explain' then tokens else 0 end desc,
                 all_pools desc, runs.status <> 'complete', runs.updated_at desc, runs.run_id desc
         ) as rank_per_neuron
     from stored.runs
@@ -46,7 +47,10 @@ candidates as (
 ),
 
 with_models as (
-    select *, max(if(kind = 'explain', mlp_share, 0)) over (partition by model) as explained_share
+    select
+        *,
+        max(case when kind = 'explain' then mlp_share else 0 end) over (partition by model)
+            as explained_share
     from candidates
 )
 
@@ -55,7 +59,7 @@ select
     row_number() over (
         order by
             is_holder desc, asked_paths desc, explained_share desc, mlp_share desc,
-            if(mlp_share = 0, finished_pools, 0) desc, rank_per_neuron
+            case when mlp_share = 0 then finished_pools else 0 end desc, rank_per_neuron
     ) as rank
 from with_models;
 

@@ -6,7 +6,7 @@ select
     patterns.neuron,
     patterns.polarity,
     patterns.rank,
-    if(concepts.text is null, [], concepts.token_ids) as token_ids,
+    case when concepts.text is null then [] else concepts.token_ids end as token_ids,
     coalesce(concepts.text, concepts.name) as text,
     patterns.weight,
     patterns.share,

@@ -24,7 +24,8 @@ select
     coalesce(firing.label_score, negative.label_score) as label_score,
     case when firing.is_described then 'pos' when negative.is_described then 'neg' end
         as label_polarity,
-    if(negative.is_described, negative.label_baseline, firing.label_baseline) as label_baseline,
+    case when negative.is_described then negative.label_baseline else firing.label_baseline end
+        as label_baseline,
     firing.baseline,
     negative.baseline as neg_baseline,
     moments.spread_ratio as logit_spread_ratio

@@ -26,7 +26,8 @@ def several_once(tmp_path_factory, tiny_gpt2, explained_once):
         warehouse.explain(
             tiny_gpt2, name=name, layers=layers, neurons=neurons, token_budget=tokens, **SIZES
         )
-    planting.edit(warehouse, "update stored.neuron_patterns set text = ' lava'")
+    lava = "kind = 'token', text = ' lava', tokens = [' lava'], parts = []"
+    planting.edit(warehouse, f"update stored.concepts set {lava}")
     planting.edit(
         warehouse,
         "update stored.neuron_labels as own set label = "
