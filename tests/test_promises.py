@@ -13,6 +13,8 @@ from topicscope import Warehouse, sql
 from topicscope.warehouse import schema
 from topicscope.warehouse.database import Database
 
+pytestmark = pytest.mark.slow
+
 KEPT = sorted(released.FOLDER.glob("*.xz"))
 
 
@@ -54,7 +56,6 @@ def test_a_read_only_one_answers_commands_and_stays_as_it_is(warehouse, kept, mo
     assert warehouse.path.read_bytes() == content
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kept", sorted(released.FOLDER.glob("runs-*.txz")), ids=lambda p: p.stem)
 def test_repeating_a_releases_commands_finds_its_runs_and_adds_nothing(kept, tmp_path):
     with tarfile.open(kept) as archive:

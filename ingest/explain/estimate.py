@@ -72,7 +72,7 @@ def announce(
         )
         minutes = max(round(operations / _operations_a_second() / cores / 60), 1)
         costs = f"{minutes:,} min, {memory_needed(model) / 1e9:.1f} GB of memory and {costs}"
-    log.info("Explaining %s neurons takes about %s.", f"{count:,}", costs)
+    log.info("Explaining %s neuron%s takes about %s.", f"{count:,}", "s" * (count > 1), costs)
 
 
 def _operations_a_second() -> float:

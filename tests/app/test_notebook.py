@@ -10,6 +10,8 @@ from IPython.core.interactiveshell import InteractiveShell
 import topicscope
 from topicscope.notebook import MAX_ROWS, to_html
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><b>"
 TEXT = f"owl {MARKUP} hawk"
 

@@ -9,6 +9,8 @@ from tests import planting
 from tests.dashboards.conftest import parameters
 from topicscope.dashboards.site import PAGES
 
+pytestmark = pytest.mark.slow
+
 NEURON = {"layer": 1, "neuron": 10}
 
 

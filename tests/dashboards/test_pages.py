@@ -18,6 +18,8 @@ from topicscope.dashboards.site import PAGES
 from topicscope.warehouse.maintenance import disclosure
 from topicscope.warehouse.query.sandbox import Answer
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = {
     "overview": "topicscope mine",
     "search": "topicscope mine",
@@ -395,7 +397,6 @@ def test_a_file_that_is_no_warehouse_is_explained(visit, tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_the_benchmark_times_every_page(filled, capsys):
     benchmark.main(filled.path, quick=True)
     timed = set(capsys.readouterr().out.replace(",", "").split())

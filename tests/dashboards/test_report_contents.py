@@ -11,6 +11,8 @@ from tests.tiny_models import THEMES, themed_documents
 from tests.warehouse.test_topic_sets import make_set, store
 from topicscope.dashboards.pages.sets.masking import masked
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 

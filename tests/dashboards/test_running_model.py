@@ -18,6 +18,8 @@ from tests.wired_models import QUICK
 from topicscope.ingest.models import hub as hub_files
 from topicscope.warehouse.results import details
 
+pytestmark = pytest.mark.slow
+
 TEXT = " owl hawk tax"
 
 
@@ -105,7 +107,6 @@ def test_a_neuron_that_cannot_be_opened_says_why_and_gives_the_command(visit, ex
     assert re.search(rf"topicscope explain \S+ --layers {missing} ", page.text)
 
 
-@pytest.mark.slow
 def test_an_autoencoder_s_features_run_as_neurons_do(visit, explained, tiny_gpt2, tmp_path):
     folder = saelens(tmp_path / "sae")
     explained.explain(tiny_gpt2, "themes", directions=folder, name="sae", **QUICK)

@@ -9,6 +9,8 @@ from tests.scoring_fixtures import add_texts
 from tests.tiny_models import THEMES, themed_documents
 from topicscope.dashboards.pages.sets.excerpts import document, excerpt
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 DAYS = ["2024-01-15", "2024-01-22", "2024-09-15"]

@@ -7,6 +7,8 @@ import pytest
 from tests import planting
 from tests.dashboards.conftest import parameters
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def birds(mapped):

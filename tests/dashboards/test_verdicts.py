@@ -7,6 +7,8 @@ import pytest
 from tests import planting
 from tests.dashboards.conftest import place
 
+pytestmark = pytest.mark.slow
+
 
 def distinct(warehouse, query):
     return {tuple(row.values()) for row in warehouse.sql(query).to_pylist()}

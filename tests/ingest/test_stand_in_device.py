@@ -11,6 +11,8 @@ from tests.stand_in_device import DEVICE, StandIn, standing_in
 from tests.tiny_models import SMALL, save_decoder
 from topicscope import Warehouse
 
+pytestmark = pytest.mark.slow
+
 FEW = {"layers": 1, "neurons": "0-3"}
 EXPLAINED = {"reference": "themes", "token_budget": 600, "pool_size": 100, "topic_size": 4}
 JOBS = {

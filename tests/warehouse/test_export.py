@@ -18,6 +18,8 @@ from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.corpora import scoring as store_topic_sets
 from topicscope.warehouse.maintenance import disclosure, export
 
+pytestmark = pytest.mark.slow
+
 TOPICS = {2: THEMES["birds"][:6], -1: THEMES["money"][:3] + THEMES["ships"][:2]}
 OLD_CLIENT = os.environ.get("TOPICSCOPE_OLD_DUCKDB", Path(__file__).parents[2] / ".venv/duckdb-1.4")
 

@@ -21,6 +21,8 @@ from topicscope.ingest.engine.executors import LocalExecutor
 from topicscope.warehouse import locks, schema
 from topicscope.warehouse.tables import ledger
 
+pytestmark = pytest.mark.slow
+
 resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
 
 
@@ -54,7 +56,6 @@ def wait_until(condition):
 
 
 @pytest.mark.parametrize("job", ["corpus", "mine", "attention"])
-@pytest.mark.slow
 def test_a_stopped_job_ends_with_the_same_rows(job, warehouse, tmp_path, request):
     from tests import tiny_encoders, tiny_models
 
@@ -101,7 +102,6 @@ def test_a_full_disk(warehouse, tmp_path):
     assert stored_rows(warehouse) == stored_rows(unbroken)
 
 
-@pytest.mark.slow
 def test_jobs_at_once_all_finish(warehouse, tmp_path):
     documents = {"a": random_documents(50, seed=1), "b": random_documents(50, seed=2)}
     sources = {name: write_lines(tmp_path / name, documents[name]) for name in documents}

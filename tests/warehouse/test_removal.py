@@ -13,6 +13,8 @@ from topicscope.warehouse import locks
 from topicscope.warehouse.maintenance import removal
 from topicscope.warehouse.maintenance.selection import stored_tables
 
+pytestmark = pytest.mark.slow
+
 SLICE = {"paths": "hi-i", "layers": 0, "neurons": "0-3", "random_pools": 0, **SMALL}
 
 

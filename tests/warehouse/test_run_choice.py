@@ -9,6 +9,8 @@ from tests.tiny_models import SMALL, save_decoder
 from topicscope import Warehouse
 from topicscope.warehouse.query.subjects import neuron_labels
 
+pytestmark = pytest.mark.slow
+
 SIZES = {"reference": "themes", "pool_size": 100, "topic_size": 4}
 
 

@@ -6,6 +6,8 @@ from tests import planting
 from tests.tiny_models import SMALL, save_decoder
 from topicscope.warehouse.query.search import split_query
 
+pytestmark = pytest.mark.slow
+
 
 def places(rows):
     return [(row["layer"], row["neuron"]) for row in rows.to_pylist()]

@@ -12,6 +12,8 @@ from topicscope.warehouse.database import Database
 from topicscope.warehouse.tables import corpora, runs, topic_scores
 from topicscope.warehouse.tables.topic_sets import SourceNeuron, Topic, TopicSet
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 

@@ -11,6 +11,8 @@ from tests.scoring_fixtures import rows
 from tests.tiny_models import themed_documents
 from tests.warehouse.test_topic_sets import make_set, store
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 RANDOM = np.random.default_rng(0)

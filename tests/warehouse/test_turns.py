@@ -18,6 +18,8 @@ from topicscope import TopicscopeError
 from topicscope.warehouse import identity, locks
 from topicscope.warehouse.database import CONFIG, Database, fetch_value, registered
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 

@@ -21,6 +21,8 @@ from topicscope.ingest.attention.read_attention import AttentionReader
 from topicscope.ingest.attention.received_attention import load_model
 from topicscope.ingest.engine.executors import LocalExecutor
 
+pytestmark = pytest.mark.slow
+
 WORDS = sum(map(len, THEMES.values()))
 CONTENT = [
     "select * from attention_vectors order by all",
@@ -148,7 +150,6 @@ Warehouse(sys.argv[1]).attention(sys.argv[2], "themes", k=3)
 """
 
 
-@pytest.mark.slow
 def test_a_killed_run_goes_on_to_the_same_rows(themes, bert, tmp_path, monkeypatch):
     whole = Warehouse(shutil.copy(themes.path, tmp_path / "whole.duckdb"))
     killed = subprocess.run([sys.executable, "-c", KILLED_RUN, themes.path, bert], check=False)

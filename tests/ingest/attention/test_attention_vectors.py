@@ -19,6 +19,8 @@ from tests.tiny_encoders import (
 from topicscope.ingest.attention import job as attention_job
 from topicscope.ingest.attention.encoder import Encoder
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def bert(tmp_path_factory):

@@ -9,6 +9,8 @@ from tests.tiny_encoders import ARCHITECTURES, THEMES, add_documents, save_encod
 from topicscope import TopicscopeError
 from topicscope.ingest.attention.classifier import Classifier
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"epochs": 1, "max_tokens": 8}
 
 

@@ -15,6 +15,8 @@ from topicscope import TopicscopeError
 from topicscope.ingest.corpora import add_corpus
 from topicscope.ingest.readers import sources
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_says_what_it_read_kept_and_skipped(cli, tmp_path, caplog):
     path = tmp_path / "posts.csv"
@@ -165,7 +167,6 @@ class Hub(BaseHTTPRequestHandler):
         self.wfile.write(self.do_HEAD())
 
 
-@pytest.mark.slow
 def test_hub_paths(warehouse, tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -24,6 +24,8 @@ from topicscope.ingest.readers.words import encode
 from topicscope.warehouse.database import Database
 from topicscope.warehouse.tables.corpora import read_documents
 
+pytestmark = pytest.mark.slow
+
 POSTS = pd.DataFrame(
     {
         "id": ["a", "b", "c", "d"],

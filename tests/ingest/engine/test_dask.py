@@ -13,6 +13,8 @@ from topicscope.ingest.corpora import count_windows
 from topicscope.ingest.engine import dask_executor
 from topicscope.ingest.engine.spool import Spool
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = {
     "host": "127.0.0.1",
     "protocol": "tcp",
@@ -33,7 +35,6 @@ def assert_same_rows(first, second, *queries):
         assert first.sql(query).to_pylist() == second.sql(query).to_pylist() != []
 
 
-@pytest.mark.slow
 def test_attention_gives_the_rows_of_a_local_run(cluster, warehouse, tmp_path):
     tiny_encoders.save_encoder(tmp_path / "encoder")
     local = Warehouse(tmp_path / "local.duckdb")
@@ -45,7 +46,6 @@ def test_attention_gives_the_rows_of_a_local_run(cluster, warehouse, tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_counting_and_mining_give_the_local_rows_though_a_worker_is_killed(
     cluster, warehouse, mined_once, tiny_gpt2, monkeypatch
 ):
@@ -73,7 +73,6 @@ def test_counting_and_mining_give_the_local_rows_though_a_worker_is_killed(
     assert not [name for name in cluster.scheduler.worker_plugins if "topicscope" in name]
 
 
-@pytest.mark.slow
 def test_a_worker_on_another_version_is_named(cluster, warehouse, monkeypatch):
     monkeypatch.setattr(dask_executor, "_version", lambda: "99.0")
     has = importlib.metadata.version("topicscope")

@@ -13,6 +13,8 @@ from tests.tiny_models import SMALL, add_themed_corpus
 from topicscope import TopicscopeError, Warehouse
 from topicscope.ingest.engine import lifecycle, stages
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 SLICE = {"paths": "hi-c", "layers": 0, "random_pools": 0, **SMALL}

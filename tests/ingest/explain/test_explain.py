@@ -32,6 +32,8 @@ from topicscope.ingest.explain.settings import ExplainSettings
 from topicscope.ingest.models.decoder import open_decoder
 from topicscope.warehouse.tables.corpora import find_corpus
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 QUICK = {"reference": "themes", "token_budget": 2_000, "pool_size": 100, "topic_size": 4}

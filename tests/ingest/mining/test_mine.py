@@ -15,6 +15,8 @@ from topicscope.ingest.engine.spool import Spool
 from topicscope.ingest.pools import miner
 from topicscope.ingest.pools.projector import Projector
 
+pytestmark = pytest.mark.slow
+
 QUICK = {**SMALL, "random_pools": 0}
 NEURON = "path, layer, neuron, polarity"
 
@@ -276,7 +278,6 @@ def test_the_command_names_its_run_and_sums_it_up(themes, cli, tiny_gpt2, caplog
     assert [tuple(row.values()) for row in counts] == [("hi-i", 60), ("lo-c", 36), ("random", 7143)]
 
 
-@pytest.mark.slow
 def test_real_distilgpt2_knows_some_subjects(tmp_path):
     warehouse = Warehouse(tmp_path / "real.duckdb")
     summary = warehouse.mine("distilgpt2", paths="hi-i", layers=4, neurons="0-99", random_pools=0)

@@ -14,7 +14,7 @@ from topicscope import TopicscopeError
 from topicscope.ingest.models.decoder import Decoder, open_decoder
 from topicscope.ingest.models.devices import CPU
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:peft")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning:peft")]
 
 TEXT = " owl hawk tax"
 IDS = [0, *byte_level_tokenizer().encode(TEXT).ids]

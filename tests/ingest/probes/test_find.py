@@ -8,6 +8,8 @@ from tests.tiny_models import THEMES, add_themed_corpus, byte_level_tokenizer, r
 from topicscope.ingest.probes.requests import split_words
 from topicscope.ingest.probes.subjects import count_words
 
+pytestmark = pytest.mark.slow
+
 BIRDS, MONEY = (" " + " ".join(THEMES[name]) for name in ("birds", "money"))
 
 

@@ -10,6 +10,8 @@ from tests.tiny_models import THEMES, save_chat_model
 from tests.wired_models import QUICK, SUBJECTS, save_wired
 from topicscope import TopicscopeError, Warehouse, sql
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 

@@ -11,6 +11,8 @@ from tests.snapshots import stored_rows
 from tests.tiny_models import THEMES, themed_documents
 from topicscope import TopicscopeError
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 

@@ -20,6 +20,8 @@ from topicscope.solve.assigners import Assigner, weigh
 from topicscope.solve.composites import find_composites
 from topicscope.solve.prodlda import ProdLda
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 

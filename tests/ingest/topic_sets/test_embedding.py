@@ -15,6 +15,8 @@ from topicscope.ingest.topic_sets import baseline
 from topicscope.ingest.topic_sets.embedding_models import model_for_language
 from topicscope.ingest.topic_sets.settings import MULTILINGUAL_EMBEDDING_MODEL
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 ENGLISH = ["the night train to the coast was late again", "hard_disk failure , 1999 !"]

@@ -11,6 +11,8 @@ import pytest
 from tests.tiny_models import THEMES, themed_documents
 from topicscope.ingest.topic_sets import baseline
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 STEPS = """

@@ -6,6 +6,8 @@ from tests.scoring_fixtures import add_texts, rows
 from tests.tiny_models import THEMES, themed_documents
 from topicscope import TopicscopeError, coherence
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 

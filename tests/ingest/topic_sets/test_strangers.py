@@ -8,6 +8,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from tests.tiny_models import THEMES
 from topicscope.solve.familiarity import Familiarity, threshold
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.scoring_fixtures"]
 
 OWN, OTHER = list(THEMES.values())[:3], list(THEMES.values())[3:]

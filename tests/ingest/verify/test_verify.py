@@ -24,6 +24,8 @@ from topicscope.ingest.engine.executors import LocalExecutor
 from topicscope.ingest.verify import job as verify
 from topicscope.ingest.verify import verifier
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"token_budget": 400, "positions": 8, "contexts": 5}
 ONE_NEURON = {"paths": "hi-i", "layers": 1, "neurons": 3, "random_pools": 0}
 

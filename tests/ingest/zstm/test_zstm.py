@@ -8,6 +8,8 @@ from tests.tiny_models import SMALL, SMALL_FLAGS, THEMES, save_decoder
 from topicscope import TopicscopeError
 from topicscope.ingest.zstm import voting
 
+pytestmark = pytest.mark.slow
+
 DOCUMENTS = [*tiny_models.themed_documents(40), "rain " * 150 + "volcano"]
 
 
