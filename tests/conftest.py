@@ -1,3 +1,4 @@
+import csv
 import gc
 import json
 import shutil
@@ -32,6 +33,14 @@ def without_starter():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "require_corpus", lambda database, name: None)
         yield
+
+
+@pytest.fixture(autouse=True)
+def keep_the_csv_limit():
+    """Reading a table sets it for the whole process, to a value that some tests lower."""
+    limit = csv.field_size_limit()
+    yield
+    csv.field_size_limit(limit)
 
 
 @pytest.fixture

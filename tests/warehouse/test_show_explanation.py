@@ -98,6 +98,7 @@ def test_a_gated_neuron_with_all_there_is_to_say_fits_too(explained, cli):
 def test_tokens_stay_text(explained, cli):
     planting.plant_text(explained, "\x1b[2J\n\t\u202e")
     planting.plant_pattern(explained, 1, 10, "\x9b\n")
+    planting.edit(explained, f"update stored.neuron_patterns set label_weight = null {HERE}")
     out = cli("show", "tiny", "1.10").out
     assert fits_one_screen(out) and r"[[\x1b[2J\n\t\u202e]]" in out and r'"\x9b\n"' in out
     assert not CONTROLS.search(cli("show", "tiny", "1.10", "--all").out.replace("\n", ""))
