@@ -21,6 +21,8 @@ log = logging.getLogger("topicscope")
 SETUP_OPERATIONS = 1.5e8  # For each token of the vocabulary: the dictionary, and the null.
 SIDE_OPERATIONS, SIDE_OPERATIONS_A_TOKEN = 7e8, 5e3
 WRITING_FACTOR = {True: 1.8, False: 2.8}  # For each weight and token, with and without bfloat16.
+SLOWDOWN = 1.5  # Of a whole job on every core, beside one product that is timed alone.
+MAPPED_LIBRARY_BYTES = 0.5e9
 WORD_SHARE = 0.45  # Of a vocabulary, the tokens that are words of the reference corpus.
 LIBRARY_BYTES, LAYER_BYTES = 1.2e9, 0.9e9
 STORED_BYTES_A_SIDE = 12_000
@@ -70,8 +72,9 @@ def announce(
             + 2 * rows * in_blocks * (max(neurons) + 1) / model.layers
             + sides * (SIDE_OPERATIONS + SIDE_OPERATIONS_A_TOKEN * tokens)
         )
-        minutes = max(round(operations / _operations_a_second() / cores / 60), 1)
-        costs = f"{minutes:,} min, {memory_needed(model) / 1e9:.1f} GB of memory and {costs}"
+        minutes = max(round(SLOWDOWN * operations / _operations_a_second() / cores / 60), 1)
+        memory = memory_needed(model) + MAPPED_LIBRARY_BYTES + 4 * model.parameters
+        costs = f"{minutes:,} min, {memory / 1e9:.1f} GB of memory and {costs}"
     log.info("Explaining %s neuron%s takes about %s.", f"{count:,}", "s" * (count > 1), costs)
 
 
