@@ -1,12 +1,15 @@
 """Concepts, and where they hold. A concept is true or false at a position, by the tokens so far."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+
+# Like `map`. That of a pool of threads shares the work out.
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 NO_LIMIT = 2**31 - 1
 CHUNK_TOKENS = 2_048  # Concepts are evaluated densely, on about this many positions at a time.
@@ -58,7 +61,12 @@ class Holding:
 
     concepts: np.ndarray  # uint16, since there are about a hundred for every token of a text.
     offsets: np.ndarray
-    count: int  # Of the concepts in the dictionary.
+    needs_context: np.ndarray  # For each concept. The others hold by a position's token alone.
+
+    @property
+    def count(self) -> int:
+        """Of the concepts in the dictionary."""
+        return len(self.needs_context)
 
     def at(self, positions: np.ndarray) -> csr_array:
         """[positions, concepts], 1 where a concept holds."""
@@ -75,6 +83,7 @@ class Dictionary:
     def __init__(self, concepts: Sequence[Concept]) -> None:
         self.concepts = concepts
         kinds = np.array([concept.kind for concept in concepts])
+        self._needs_context = np.array([RULES[kind] is not _is_member for kind in kinds], bool)
         numbers = {kind: np.flatnonzero(kinds == kind) for kind in RULES}
         self._groups = {
             kind: _Group.of(own, [concepts[number] for number in own.tolist()])
@@ -85,18 +94,21 @@ class Dictionary:
     def __len__(self) -> int:
         return len(self.concepts)
 
-    def holding(self, text: Text) -> Holding:
+    def holding(self, text: Text, mapping: Map = map) -> Holding:
         cuts = np.flatnonzero(np.diff(text.starts[:-1] // CHUNK_TOKENS, prepend=-1)).tolist()
-        found, sizes = [np.empty(0, np.uint16)], [np.zeros(1, int)]
-        for first, stop in itertools.pairwise([*cuts, len(text.starts) - 1]):
-            chunk = text.part(first, stop)
-            holds = np.zeros((len(self), len(chunk.token_ids)), bool)
-            for kind, group in self._groups.items():
-                holds[group.numbers] = RULES[kind](group, chunk, holds)
-            concepts, places = np.divmod(np.flatnonzero(holds), holds.shape[1])
-            found.append(concepts[np.argsort(places, kind="stable")].astype(np.uint16))
-            sizes.append(np.bincount(places, minlength=holds.shape[1]))
-        return Holding(np.concatenate(found), np.concatenate(sizes).cumsum(), len(self))
+        chunks = itertools.starmap(text.part, itertools.pairwise([*cuts, len(text.starts) - 1]))
+        nothing = np.empty(0, np.uint16), np.zeros(1, int)
+        found, sizes = map(np.concatenate, zip(nothing, *mapping(self._in, chunks), strict=True))
+        return Holding(found, sizes.cumsum(), self._needs_context)
+
+    def _in(self, chunk: Text) -> tuple[np.ndarray, np.ndarray]:
+        """(the concepts that hold, position after position; how many at each)."""
+        holds = np.zeros((len(self), len(chunk.token_ids)), bool)
+        for kind, group in self._groups.items():
+            holds[group.numbers] = RULES[kind](group, chunk, holds)
+        concepts, places = np.divmod(np.flatnonzero(holds), holds.shape[1])
+        order = np.argsort(places.astype(np.min_scalar_type(holds.shape[1])), kind="stable")
+        return concepts[order].astype(np.uint16), np.bincount(places, minlength=holds.shape[1])
 
 
 class _Group(NamedTuple):

@@ -7,9 +7,11 @@ The fit needs no activations, only their sums over the positions where each conc
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.sparse import csc_array, csr_array
+from torch.nn import functional
 
-from topicscope.solve.concepts import Holding, Text
+from topicscope.solve.concepts import Holding, Map, Text
 from topicscope.solve.kernel import kernel, summing_kernel
 from topicscope.solve.matrices import transposed
 
@@ -54,29 +56,33 @@ class Fit(NamedTuple):
     label: Patterns  # The same concepts. All but five at most have the weight 0.
 
 
-def count_overlaps(holding: Holding, text: Text) -> Overlaps:
+def count_overlaps(holding: Holding, text: Text, mapping: Map = map) -> Overlaps:
     """Over `text`, with which `holding` starts."""
     offsets = holding.offsets[: len(text.token_ids) + 1]
-    where = holding.at(np.arange(len(text.token_ids))).tocsc()
-    others, together, counts, sizes = [], [], [], [np.zeros(1, int)]
-    for first in range(0, holding.count, OVERLAP_ROWS):
+
+    def rows_from(first: int) -> tuple[np.ndarray, ...]:
         rows = np.zeros((min(OVERLAP_ROWS, holding.count - first), holding.count), np.float32)
-        _count_pairs(rows, where.indptr[first:], where.indices, holding.concepts, offsets)
+        _count_pairs(rows, bounds[first:], positions, holding.concepts, offsets)
         places = np.flatnonzero(rows != 0)
-        others.append((places % holding.count).astype(np.uint16))
-        together.append(rows.ravel()[places])
-        sizes.append(np.bincount(places // holding.count, minlength=len(rows)))
-        counts.append(rows.diagonal(first).copy())
-    own = np.concatenate(counts)
+        sizes = np.bincount(places // holding.count, minlength=len(rows))
+        others = (places % holding.count).astype(np.uint16)
+        return sizes, others, rows.ravel()[places], rows.diagonal(first).copy()
+
+    bounds, positions = _by_concept(holding.concepts, offsets, holding.count)
+    parts = mapping(rows_from, range(0, holding.count, OVERLAP_ROWS))
+    sizes, others, together, own = map(np.concatenate, zip(*parts, strict=True))
     passages = _count_passages(holding.concepts, offsets[text.starts], holding.count)
     ridges = (RIDGE * np.maximum(own, 1) / np.maximum(passages, 1)).astype(np.float32)
-    parts = np.concatenate(sizes).cumsum(), np.concatenate(others), np.concatenate(together)
-    return Overlaps(*parts, own, ridges, len(text.token_ids))
+    starts = np.append(0, sizes.cumsum())
+    return Overlaps(starts, others, together, own, ridges, len(text.token_ids))
 
 
 def add_sums(sums: np.ndarray, groups: csc_array, values: np.ndarray) -> None:
     """sums += groups.T @ values, for [positions, groups] of 0 and 1, with no dense product."""
-    _add_rows(sums, groups.indptr, groups.indices, values)
+    [held] = np.nonzero(np.diff(groups.indptr))
+    rows, firsts, table = map(torch.from_numpy, (groups.indices, groups.indptr[held], values))
+    totals = functional.embedding_bag(rows, table, firsts, mode="sum")
+    _add_rows(sums, held, totals.numpy())
 
 
 def fit_patterns(
@@ -93,7 +99,7 @@ def fit_patterns(
     `peaks` are each neuron's [neurons, contexts] strongest, and `at_peaks` has a row for each.
     """
     count, tokens = len(means), overlaps.tokens
-    covariances = transposed((sums - overlaps.counts[:, None] * means).astype(np.float32))
+    covariances = _covariances(transposed(sums), overlaps.counts, means)
     concepts = np.full((count, MAX_PATTERNS), NONE)
     factors = np.tile(np.eye(MAX_PATTERNS), (count, 1, 1))
     gains = np.zeros((count, MAX_PATTERNS))
@@ -168,6 +174,16 @@ def _positive_weights(gram: np.ndarray, covariance: np.ndarray, chosen: list[int
     return weights if kept == chosen else _positive_weights(gram, covariance, kept)
 
 
+@kernel
+def _covariances(sums: np.ndarray, counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Overwrites the [neurons, concepts] sums."""
+    for neuron in range(len(sums)):
+        own, mean = sums[neuron], means[neuron]
+        for concept in range(len(own)):
+            own[concept] -= counts[concept] * mean
+    return sums
+
+
 @summing_kernel
 def _choose(
     concepts: np.ndarray,
@@ -201,7 +217,7 @@ def _choose(
                 row[overlaps.others[place]] += overlaps.together[place]
             overlap = basis[:step, best].copy()
             factors[neuron, step, :step] = overlap
-            for at in range(0, step - 3, 4):  # Four at a time, as in `_add_rows`.
+            for at in range(0, step - 3, 4):  # Four at a time, so as not to wait on stores.
                 a, b, c, d = basis[at], basis[at + 1], basis[at + 2], basis[at + 3]
                 w, x, y, z = overlap[at], overlap[at + 1], overlap[at + 2], overlap[at + 3]
                 for other in range(size):
@@ -219,6 +235,22 @@ def _choose(
             unexplained[best] = np.inf
             concepts[neuron, step], gains[neuron, step] = best, gain
             factors[neuron, step, step] = length
+
+
+@kernel
+def _by_concept(
+    concepts: np.ndarray, offsets: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(bounds, positions): where each holds. SciPy would take several times the memory."""
+    bounds, positions = np.zeros(count + 2, np.int64), np.empty(offsets[-1], np.uint32)
+    for concept in concepts[: offsets[-1]]:
+        bounds[concept + 2] += 1
+    bounds = bounds.cumsum()
+    for position in range(len(offsets) - 1):
+        for concept in concepts[offsets[position] : offsets[position + 1]]:
+            positions[bounds[concept + 1]] = position
+            bounds[concept + 1] += 1
+    return bounds, positions
 
 
 @kernel
@@ -246,20 +278,12 @@ def _count_passages(concepts: np.ndarray, offsets: np.ndarray, count: int) -> np
     return passages
 
 
-@summing_kernel
-def _add_rows(sums: np.ndarray, offsets: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
-    """Four rows at a time, so that adding does not wait on storing."""
-    for group in range(len(sums)):
-        total, place, stop = sums[group], offsets[group], offsets[group + 1]
-        while place + 4 <= stop:
-            a, b = values[rows[place]], values[rows[place + 1]]
-            c, d = values[rows[place + 2]], values[rows[place + 3]]
-            for column in range(len(total)):
-                total[column] += (a[column] + b[column]) + (c[column] + d[column])
-            place += 4
-        for row in rows[place:stop]:
-            for column in range(len(total)):
-                total[column] += values[row, column]
+@kernel
+def _add_rows(sums: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    for index, row in enumerate(rows):
+        total, own = sums[row], values[index]
+        for column in range(len(total)):
+            total[column] += own[column]
 
 
 @kernel

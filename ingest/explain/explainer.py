@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from topicscope.ingest.engine.arrays import to_lists
 from topicscope.ingest.engine.spool import Tables
@@ -48,6 +48,8 @@ class Explainer:
     miner: Miner
     inputs: Inputs
     overlaps: Overlaps
+    of_tokens: csc_array  # [seen tokens, concepts]: those that hold by the token alone.
+    needs_context: np.ndarray
     bands: list[np.ndarray]
     directions: np.ndarray | None  # Of an autoencoder's features, in place of the neurons'.
 
@@ -57,8 +59,9 @@ class Explainer:
             means = training.token_sums.sum(axis=0, dtype=float) / tokens
             variances = training.squares / tokens - means**2
             variances *= variances > 1e-5 * means**2  # Less is the rounding of a constant.
+            sums = training.concept_sums(self.of_tokens, self.needs_context)
             peaks = at_peaks, training.sides.peaks.heights
-            fit = fit_patterns(self.overlaps, training.concept_sums, means, variances, *peaks)
+            fit = fit_patterns(self.overlaps, sums, means, variances, *peaks)
         with timed("word pools"):
             counts = np.bincount(inputs.text.training.token_ids)[inputs.seen]
             seen, tested, words = (

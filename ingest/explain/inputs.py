@@ -11,7 +11,7 @@ from topicscope.ingest.explain.text import RunText
 from topicscope.ingest.models.prompts import conversation_frame
 from topicscope.ingest.pools.plan import MiningPlan
 
-BATCH_ROWS = 2_048
+BATCH_ROWS = 1_024  # A block of neurons' activations then stays in the processor's cache.
 
 
 class Batch(NamedTuple):

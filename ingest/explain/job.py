@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from topicscope.ingest.corpora.starter import check_corpus_exists, require_corpus
@@ -17,7 +19,7 @@ from topicscope.ingest.explain.activations import LayerReader, Step, run_step
 from topicscope.ingest.explain.dictionary import ensure_dictionary
 from topicscope.ingest.explain.estimate import announce, require_memory
 from topicscope.ingest.explain.explainer import Explainer, ToFit, ToStore
-from topicscope.ingest.explain.inputs import plan_inputs
+from topicscope.ingest.explain.inputs import Inputs, plan_inputs
 from topicscope.ingest.explain.layers import LayerExplainer
 from topicscope.ingest.explain.settings import ExplainSettings
 from topicscope.ingest.explain.text import RunText, read_corpus
@@ -32,6 +34,7 @@ from topicscope.ingest.models.stored_models import identify
 from topicscope.ingest.pools.plan import MiningPlan, plan_mining
 from topicscope.ingest.pools.statistics import store_statistics
 from topicscope.ingest.pools.strengths import measure_written_topics
+from topicscope.solve.concepts import Holding
 from topicscope.solve.patterns import count_overlaps
 from topicscope.solve.word_graph import MAX_WORDS
 from topicscope.solve.word_lifts import frequency_bands
@@ -138,25 +141,21 @@ def _explain_neurons(
     inputs = plan_inputs(text, plan, settings.word_contexts, settings.seed)
     if not len(inputs.words):
         log.warning("No word of %s is one token, so no topic can be fired on.", plan.corpus.name)
-    dictionary = ensure_dictionary(job, plan, text.training, settings.seed)
-    with timed("concepts"):
-        holding = dictionary.holding(text.whole)
-        overlaps = count_overlaps(holding, text.training)
-    bands = frequency_bands(plan.vertices["word_count"].to_numpy()[inputs.words])
-    directions = plan.directions.matrix if plan.directions else None
-    explainer = Explainer(plan.miner, inputs, overlaps, bands, directions)
+    holding, explainer = _prepare(job, plan, inputs, settings.seed)
     work = partial(_work, plan.decoder, features, explainer)
-    [warning] = job.executor.map(work, [None], concurrent=True)
-    report = {
-        "tokens": len(text.whole.token_ids),
-        "training_tokens": overlaps.tokens,
-        "rows_read": sum(batch.row_count for batch in inputs.batches),
-        "concepts": len(dictionary),
-    }
-    if warning:
-        log.warning("%s", warning)
-    with database.write() as connection:
-        store_report(connection, run, report | ({"warning": warning} if warning else {}))
+    report = run.report
+    if "concepts" not in report:  # The check runs every block, which a later slice need not.
+        [warning] = job.executor.map(work, [None], concurrent=True)
+        report = {
+            "tokens": len(text.whole.token_ids),
+            "training_tokens": len(text.training.token_ids),
+            "rows_read": sum(batch.row_count for batch in inputs.batches),
+            "concepts": holding.count,
+        } | ({"warning": warning} if warning else {})
+        with database.write() as connection:
+            store_report(connection, run, report)
+    if "warning" in report:
+        log.warning("%s", report["warning"])
 
     reader = LayerReader(job, work, inputs.batches, max(missing))
     reader.resume(min(missing))
@@ -166,6 +165,22 @@ def _explain_neurons(
     for layer, neurons in sorted(missing.items()):
         layers.explain(layer, neurons)
         log.info("Explained layer %d of layers %d to %d.", layer, min(missing), max(missing))
+
+
+def _prepare(job: RunJob, plan: MiningPlan, inputs: Inputs, seed: int) -> tuple[Holding, Explainer]:
+    """What all layers share."""
+    training = inputs.text.training
+    dictionary = ensure_dictionary(job, plan, training, seed)
+    with timed("concepts"), ThreadPoolExecutor(job.executor.workers) as threads:
+        holding = dictionary.holding(inputs.text.whole, threads.map)
+        overlaps = count_overlaps(holding, training, threads.map)
+    firsts = np.unique(training.token_ids, return_index=True)[1]
+    of_tokens = (holding.at(firsts) * ~holding.needs_context).tocsc()
+    of_tokens.eliminate_zeros()
+    bands = frequency_bands(plan.vertices["word_count"].to_numpy()[inputs.words])
+    directions = plan.directions.matrix if plan.directions else None
+    shared = inputs, overlaps, of_tokens, holding.needs_context, bands, directions
+    return holding, Explainer(plan.miner, *shared)
 
 
 def _work(

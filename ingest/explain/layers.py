@@ -38,6 +38,7 @@ class LayerExplainer:
     is_signed: bool  # Whether every neuron fires with both signs.
 
     def explain(self, layer: int, neurons: Sequence[int]) -> None:
+        release_memory()
         numbers = np.array(neurons)
         blocks = np.array_split(numbers, -(-len(numbers) // BLOCK_NEURONS))
         at_once = SIDES_AT_ONCE // BLOCK_NEURONS // (1 + self.is_signed)
@@ -57,7 +58,6 @@ class LayerExplainer:
             ]
             self.job.run(Stage(f"Explaining layer {layer}", shards, self.work, self.load))
             del tallies, shards
-            release_memory()
         self.reader.finish(layer)
 
     def _train(self, layer: int, blocks: list[np.ndarray], advance: Advance) -> list[Training]:
@@ -67,7 +67,7 @@ class LayerExplainer:
         for number, (batch, stepped) in enumerate(batches):
             if not tallies:
                 tallies = [
-                    Training(block, first, self.is_signed, inputs, self.holding.count)
+                    Training(block, first, self.is_signed, inputs, self.holding.needs_context.sum())
                     for block, first in zip(blocks, stepped.activations, strict=True)
                 ]
                 if stepped.fit is not None and blocks[0][0] < SIDES_AT_ONCE // 2:

@@ -27,7 +27,7 @@ class Rows(NamedTuple):
     """A batch of text, and the groups that its rows belong to. Every block shares them."""
 
     batch: Batch
-    concepts: csc_array  # [tokens, concepts]
+    concepts: csc_array  # [tokens, concepts]. In training text, only those that need context.
     tokens: np.ndarray  # Each one's index among the distinct tokens of its part of the text.
     # In training text [tokens, distinct tokens]. In held-out text [tokens and copies, words].
     groups: csc_array
@@ -43,6 +43,7 @@ class Rows(NamedTuple):
         shape = len(members), len(inputs.words if is_held_out else distinct)
         groups = csc_array((np.ones(len(rows), np.float32), (rows, members[rows])), shape)
         concepts = holding.at(np.arange(batch.starts[0], batch.starts[-1])).tocsc()
+        concepts = concepts if is_held_out else concepts[:, holding.needs_context]
         return cls(batch, concepts, tokens, groups)
 
 
@@ -85,17 +86,20 @@ class Training:
     def __init__(
         self, block: np.ndarray, first: np.ndarray, is_signed: bool, inputs: Inputs, concepts: int
     ) -> None:
-        """`first` is the first batch's activations, which rule out most negative sides."""
+        """`first` is the first batch's activations, which rule out most negative sides.
+
+        `concepts` counts those that need context. The others' sums follow from the tokens'.
+        """
         self.sides = Sides.of(block, is_signed | _stays_low(first.max(axis=0), -first.min(axis=0)))
         count, self._is_signed = len(self.sides.neurons), is_signed
-        self.concept_sums = np.zeros((concepts, count), np.float32)
+        self.context_sums = np.zeros((concepts, count), np.float32)
         self.token_sums = np.zeros((len(inputs.seen), count), np.float32)
         self.alone = np.zeros((len(inputs.alone), count), np.float16)
         self.squares = np.zeros(count)
 
     def add_text(self, activations: np.ndarray, rows: Rows) -> None:
         values = self.sides.add(activations, rows.batch, is_held_out=False)
-        add_sums(self.concept_sums, rows.concepts, values)
+        add_sums(self.context_sums, rows.concepts, values)
         add_sums(self.token_sums, rows.groups, values)
         self.squares += np.einsum("ij,ij->j", values, values)
 
@@ -103,15 +107,22 @@ class Training:
         values = torch.tensor(self.sides.signed(activations)).clamp_(0, LARGEST_HALF)
         self.alone[slice(*batch.starts)] = values.half().numpy()  # NumPy converts one at a time.
 
+    def concept_sums(self, of_tokens: csc_array, needs_context: np.ndarray) -> np.ndarray:
+        """`of_tokens` is [seen tokens, concepts], of which hold by the token alone."""
+        sums = np.zeros((len(needs_context), len(self.squares)), np.float32)
+        sums[needs_context] = self.context_sums
+        add_sums(sums, of_tokens, self.token_sums)
+        return sums
+
     def drop_needless_sides(self) -> None:
         """A neuron that is not gated keeps its negative side only if it stayed low throughout."""
         sides, heights = self.sides, self.sides.peaks.heights.max(axis=1)
         kept = (sides.signs > 0) | self._is_signed | _stays_low(heights[sides.columns], heights)
         if not kept.all():
             self.sides, self.squares = sides.only(kept), self.squares[kept]
-            self.concept_sums, self.token_sums, self.alone = (
+            self.context_sums, self.token_sums, self.alone = (
                 each.compress(kept, axis=1)
-                for each in (self.concept_sums, self.token_sums, self.alone)
+                for each in (self.context_sums, self.token_sums, self.alone)
             )
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import torch
 
 from topicscope.ingest.engine.spool import Tables
 from topicscope.ingest.engine.stages import Job, Shard, Stage
@@ -20,7 +19,7 @@ from topicscope.ingest.models.devices import device_lock, in_batches, use_one_th
 from topicscope.ingest.models.local_copy import LocalCopy
 from topicscope.ingest.models.prompts import conversation_frame
 from topicscope.ingest.models.tokens import Tokens
-from topicscope.ingest.models.writing import rounds_quickly, write_passages
+from topicscope.ingest.models.writing import rounded_layers, write_passages
 from topicscope.ingest.pools.plan import MiningPlan
 
 SHARD_TOKENS = 12_800  # With fewer at a time, writing waits on reading the weights from memory.
@@ -54,11 +53,9 @@ def write_text(job: Job, plan: MiningPlan, settings: ExplainSettings) -> pa.Tabl
     stage = Stage(
         "Writing text", shards, partial(_write, plan.decoder, CACHE_BYTES // job.executor.workers)
     )
-    if job.executor.is_local:
-        plan.decoder.get().free_copies(torch.float32)
     job.run(stage)
     if job.executor.is_local:
-        plan.decoder.get().free_copies(torch.bfloat16)
+        plan.decoder.get().free_rounded()
     passages = pa.concat_tables(tables["passages"] for tables in job.partials(stage))
     pieces = list(map(plan.tokens.pieces, passages["token_ids"].to_pylist()))
     passages = passages.append_column("tokens", pa.array(pieces))
@@ -128,11 +125,7 @@ def _write(model: LocalCopy[Decoder], cache_bytes: int, order: Order) -> Tables:
         given = order.beginnings[rows], order.uniforms[rows]
         return write_passages(decoder, order.opening, *given, TEMPERATURE)
 
-    room = (
-        cache_bytes
-        // decoder.anatomy.cached_per_token
-        // (2 if rounds_quickly(decoder.device) else 4)
-    )
+    room = cache_bytes // decoder.anatomy.cached_per_token // (2 if rounded_layers(decoder) else 4)
     batches = -(-count // max(room // (len(order.opening) + total), 8))
     with device_lock(decoder.device), timed("writing text"):
         written = np.concatenate(list(in_batches(write, count, -(-count // batches))))

@@ -26,7 +26,14 @@ from topicscope.ingest.models.checkpoints import Checkpoint, Config, Shape, open
 from topicscope.ingest.models.devices import device_memory, release_memory, within_memory
 from topicscope.ingest.models.edits import mlp_outputs
 from topicscope.ingest.models.layouts import LAYOUTS, Layout, Rows, choose_layout
-from topicscope.ingest.models.linear import FastLinear, bias_of, matrix_of, speed_up
+from topicscope.ingest.models.linear import (
+    FastLinear,
+    StandIns,
+    bias_of,
+    matrix_of,
+    speed_up,
+    standing_in,
+)
 from topicscope.ingest.models.loading import load_decoder, stored_precision
 from topicscope.ingest.models.local_copy import LocalCopy
 from topicscope.ingest.models.lone_positions import LonePositions
@@ -66,16 +73,17 @@ class Decoder:
             self.model = load_decoder(checkpoint)
             speed_up(self.model, keeps_copies=False)
             self.model.to(device, torch.float32)
-            self._linears = [each for each in self.model.modules() if isinstance(each, FastLinear)]
-            for linear in self._linears if stored <= 0.8 * memory else ():
+            self.linears = [each for each in self.model.modules() if isinstance(each, FastLinear)]
+            for linear in self.linears if stored <= 0.8 * memory else ():
                 linear.weight = linear.weight.to(device)
             self.mlp_outputs = mlp_outputs(self.model)
             self.writes, self.head = find_readout(self.model, self.anatomy)
-            self._linears.append(self.head.linear)
+            self.linears.append(self.head.linear)
             self._blocks = Blockwise(self.model, self.anatomy, self.writes)
             self.layout = choose_layout(self._blocks)
         self._copied_layers = range(0)
-        for linear in self._linears:
+        self.rounded: StandIns | None = None  # For writing text: see `rounded_layers`.
+        for linear in self.linears:
             linear.keeps_copies = is_small
         blocks = self.model.base_model.get_submodule(self.anatomy.blocks)
         self.lone_positions = LonePositions(blocks, self.lay_out, keeps_maps=is_small)
@@ -139,10 +147,9 @@ class Decoder:
         """Output weights as they reach the residual stream, but for any norm's division."""
         return self.writes[layer].direction(self.output_weights(layer, neurons))
 
-    def free_copies(self, dtype: torch.dtype) -> None:
-        """Drop the weights that were converted to this type. They are made again on demand."""
-        for linear in self._linears:
-            linear.copies.pop(dtype, None)
+    def free_rounded(self) -> None:
+        """Drop the weights that were rounded to write text. They are made again on demand."""
+        self.rounded = None
         release_memory()
 
     def keep_copies_of(self, layers: range) -> None:
@@ -151,7 +158,7 @@ class Decoder:
             self._copied_layers = layers
             blocks = self.model.base_model.get_submodule(self.anatomy.blocks)
             kept = {module for layer in layers for module in blocks[layer].modules()}
-            for linear in set(self._linears) - kept:
+            for linear in set(self.linears) - kept:
                 linear.copies.clear()
             release_memory()
 
@@ -159,7 +166,8 @@ class Decoder:
     def untrained_warning(self) -> str | None:
         """A sentence, if the model predicts ordinary text no better than a uniform guess."""
         passages = [passage for passage in self.tokens.ordinary_passages[:4] if len(passage) > 1]
-        losses = [each[1:] for each in self.losses(passages)] if passages else [torch.zeros(1)]
+        with standing_in({linear: linear.uncopied for linear in self.linears}):
+            losses = [each[1:] for each in self.losses(passages)] if passages else [torch.zeros(1)]
         loss, chance = torch.cat(losses).mean().item(), math.log(len(self.tokens.used))
         if loss < UNTRAINED_LOSS * chance:
             return None

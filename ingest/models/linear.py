@@ -5,6 +5,8 @@ The oneDNN kernels that torch also ships use it, and take weights laid out ahead
 """
 
 import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,6 +14,15 @@ import torch
 from torch import Tensor, nn
 
 TYPICAL_BATCH = 256
+
+StandIns = Mapping[nn.Module, Callable[[Tensor], Tensor]]
+
+
+class _Thread(threading.local):
+    stand_ins: StandIns | None = None
+
+
+_thread = _Thread()
 
 
 class FastLinear(nn.Module):
@@ -28,16 +39,22 @@ class FastLinear(nn.Module):
         self.copies: dict[torch.dtype, Tensor] = {}
 
     def forward(self, x: Tensor) -> Tensor:
+        if _thread.stand_ins and self in _thread.stand_ins:
+            return _thread.stand_ins[self](x)
         if torch.is_autocast_enabled(x.device.type):
             x = x.to(torch.get_autocast_dtype(x.device.type))
         return _Product.apply(x, self) if x.requires_grad else self.product(x)
 
     def product(self, x: Tensor) -> Tensor:
+        if not self.keeps_copies:
+            return self.uncopied(x)
         return _product(x, self._weight_for(x), None if self.bias is None else self.bias.to(x))
 
+    def uncopied(self, x: Tensor) -> Tensor:
+        """The product, with no converted weights kept."""
+        return _product(x, self.weight.to(x), None if self.bias is None else self.bias.to(x))
+
     def _weight_for(self, x: Tensor) -> Tensor:
-        if not self.keeps_copies:
-            return self.weight.to(x)
         if (copy := self.copies.get(x.dtype)) is None:
             with _copying:
                 if (copy := self.copies.get(x.dtype)) is None:
@@ -46,6 +63,16 @@ class FastLinear(nn.Module):
 
 
 _copying = threading.Lock()
+
+
+@contextmanager
+def standing_in(stand_ins: StandIns | None) -> Iterator[None]:
+    """In this thread, let other functions take the place of some FastLinear layers."""
+    _thread.stand_ins = stand_ins
+    try:
+        yield
+    finally:
+        _thread.stand_ins = None
 
 
 class _Product(torch.autograd.Function):

@@ -1,21 +1,28 @@
 """Letting a decoder write text."""
 
+import itertools
+import threading
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from transformers.cache_utils import DynamicLayer
 
 from topicscope.ingest.models.blockwise import attending
 from topicscope.ingest.models.decoder import Decoder
-from topicscope.ingest.models.linear import has_fast_bfloat16
+from topicscope.ingest.models.int8 import has_fast_int8, in_int8
+from topicscope.ingest.models.key_value_cache import Offers, attend_to_rounded, with_room
+from topicscope.ingest.models.linear import StandIns, standing_in
 from topicscope.ingest.models.tokens import Passages
-from topicscope.solve.attending import attend
 from topicscope.warehouse.errors import TopicscopeError
 
-DRAWN_AT_ONCE = 4  # Rows of logits that stay in the processor's cache together.
+DRAWN_AT_ONCE = 8  # Rows of logits that stay in the processor's cache together.
+DRAW_BLOCK = 256  # A block of tokens is drawn, and then one of them: long running sums are slow.
+# Rounding may move predictions by this many nats, on passages of this length. Sampling at a
+# temperature of 0.9 moves them by about 0.04.
+LARGEST_DIVERGENCE, CHECKED_TOKENS = 0.05, 16
+
+_rounding = threading.Lock()
 
 # (the number of the step, [prompts, vocabulary] logits, which it may overwrite) -> [prompts] tokens
 Choose = Callable[[int, Tensor], Tensor]
@@ -23,33 +30,59 @@ Choose = Callable[[int, Tensor], Tensor]
 
 @torch.inference_mode()
 def write(
-    decoder: Decoder,
-    prompts: Passages,
-    count: int,
-    choose: Choose,
-    *,
-    is_exact: bool = True,
+    decoder: Decoder, prompts: Passages, count: int, choose: Choose, rounded: StandIns | None = None
 ) -> np.ndarray:
     """[prompts, count] more tokens, for prompts of one length that include their opening.
 
-    Text that need not be exact is computed in bfloat16, where that is quicker.
+    With `rounded` layers, keys and values are rounded too.
     """
     device = decoder.device
     token_ids, cache, written = torch.tensor(prompts, device=device), None, []
-    length = token_ids.shape[1] + count
-    is_rounded = not is_exact and rounds_quickly(device)
-    has_kernel = is_rounded and device.type == "cpu" and decoder.layout == "packed"
-    with torch.autocast(device.type, torch.bfloat16, is_rounded):
+    length, offers = token_ids.shape[1] + count, Offers()
+    with standing_in(rounded):
         for step in range(count):
-            with attending(_attend if has_kernel else None):
+            with attending((offers if cache is None else attend_to_rounded) if rounded else None):
                 result = decoder.model.base_model(input_ids=token_ids, cache=cache, use_cache=True)
             written.append(choose(step, decoder.head.logits(result.last_hidden_state[:, -1])))
             cache, newest = result.get("cache"), written[-1][:, None].to(device)
             # A model that returns no cache reads the whole passage again.
             token_ids = torch.cat([token_ids, newest], dim=1) if cache is None else newest
             if step == 0 and hasattr(cache, "layers"):
-                cache.layers = [_with_room(layer, length) for layer in cache.layers]
+                cache.layers = [with_room(layer, length, offers) for layer in cache.layers]
+            offers.tensors.clear()
     return torch.stack(written, dim=1).cpu().numpy()
+
+
+@torch.inference_mode()
+def rounded_layers(decoder: Decoder) -> StandIns:
+    """Its linear layers in int8. There are none off the CPU, or if they would change it much."""
+    with _rounding:
+        if decoder.rounded is None:
+            decoder.rounded = {}
+            if decoder.device.type == "cpu" and has_fast_int8():
+                passages = decoder.tokens.ordinary_passages
+                text = torch.tensor([*itertools.chain(*passages)] or [0])
+                length = min(CHECKED_TOKENS, decoder.anatomy.context_length - 1)
+                rows = np.resize(text, (max(len(text) // length, 1), length)).tolist()
+                token_ids = decoder.padded(rows)[0]
+                layers, outputs = in_int8(decoder, token_ids)
+                if divergence(decoder, layers, token_ids, outputs) <= LARGEST_DIVERGENCE:
+                    decoder.rounded = layers
+        return decoder.rounded
+
+
+def divergence(decoder: Decoder, rounded: StandIns, token_ids: Tensor, outputs: Tensor) -> float:
+    """The mean KL divergence of rounded predictions, in nats. `outputs` are the exact ones."""
+    head, found = decoder.head.linear, []
+    with standing_in({head: head.uncopied}):
+        exact = decoder.head.logits(outputs[:, :-1]).log_softmax(dim=2)
+
+    def follow(step: int, logits: Tensor) -> Tensor:
+        found.append((exact[:, step].exp() * (exact[:, step] - logits.log_softmax(dim=1))).sum(1))
+        return token_ids[:, step + 1]
+
+    write(decoder, token_ids[:, :1].tolist(), exact.shape[1], follow, rounded)
+    return torch.cat(found).mean().item()
 
 
 def write_passages(
@@ -75,11 +108,14 @@ def write_passages(
     banned = torch.tensor(decoder.tokens.unwritable, dtype=torch.long, device=decoder.device)
 
     def draw(logits: Tensor, uniforms: Tensor) -> Tensor:
-        scores = logits.float().div_(temperature).index_fill_(1, banned, -1e30)
-        totals = scores.softmax(dim=1).cumsum_(dim=1)
-        if not totals[:, -1].isfinite().all():
-            raise TopicscopeError("The model's weights give logits that are not finite numbers.")
-        return torch.searchsorted(totals, uniforms * totals[:, -1:])[:, 0]
+        rows, tokens = logits.shape
+        scores = logits.new_empty(rows, tokens + -tokens % DRAW_BLOCK, dtype=torch.float32)
+        torch.mul(logits.float(), 1 / temperature, out=scores[:, :tokens])
+        scores[:, tokens:] = -1e30
+        shares = scores.index_fill_(1, banned, -1e30).softmax(dim=1).view(rows, -1, DRAW_BLOCK)
+        blocks, uniforms = _invert(shares.sum(dim=2), uniforms)
+        places, _ = _invert(shares.take_along_dim(blocks[..., None], dim=1)[:, 0], uniforms)
+        return (blocks * DRAW_BLOCK + places)[:, 0]
 
     def choose(step: int, logits: Tensor) -> Tensor:
         size = DRAWN_AT_ONCE if decoder.device.type == "cpu" else len(logits)
@@ -87,54 +123,17 @@ def write_passages(
         return torch.where(forced[:, step] >= 0, forced[:, step], drawn)
 
     prompts = [[*opening, *row] for row in given[:, :shared].tolist()]
-    written = write(decoder, prompts, forced.shape[1], choose, is_exact=is_exact)
+    rounded = None if is_exact else rounded_layers(decoder)
+    written = write(decoder, prompts, forced.shape[1], choose, rounded)
     return np.hstack([given[:, :shared], written])
 
 
-def rounds_quickly(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and has_fast_bfloat16()
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, scaling: float, cap: float | None) -> Any:
-    """For one new token and the keys and values of a `_ReservedLayer`. None for any others."""
-    rooms: list[Any] = [getattr(each, "room", None) for each in (key, value)]
-    if cap is not None or any(each is None or each.dtype != torch.bfloat16 for each in rooms):
-        return None
-    keys, values = (each.view(torch.uint16).numpy() for each in rooms)
-    queries = (scaling * query[:, :, 0].float()).contiguous().numpy()
-    return torch.from_numpy(attend(queries, keys, values, key.shape[2]))[:, None]
-
-
-def _with_room(layer: Any, length: int) -> Any:
-    return (
-        _ReservedLayer(layer, length)
-        if type(layer) is DynamicLayer and layer.is_initialized
-        else layer
-    )
-
-
-class _ReservedLayer(DynamicLayer):
-    """One layer's keys and values, with room for all that follow. transformers' own is copied whole
-    at every step, which takes as long as the step's products do.
-    """
-
-    def __init__(self, layer: DynamicLayer, length: int) -> None:
-        self.__dict__.update(vars(layer))
-        self._rooms = [
-            layer.values.new_empty(*each.shape[:2], length, each.shape[3])
-            for each in (layer.keys, layer.values)
-        ]
-        self._filled = 0
-        self.update(layer.keys, layer.values)
-
-    def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
-        start, self._filled = self._filled, self._filled + keys.shape[2]
-        for room, new in zip(self._rooms, (keys, values), strict=True):
-            room[:, :, start : self._filled] = new
-        filled: list[Any] = [room[:, :, : self._filled] for room in self._rooms]
-        for part, room in zip(filled, self._rooms, strict=True):
-            part.room = room
-        self.keys, self.values = filled
-        return self.keys, self.values
+def _invert(weights: Tensor, uniforms: Tensor) -> tuple[Tensor, Tensor]:
+    """(the place at which each row's share in (0, 1] is reached, the share of that place used)."""
+    totals = weights.cumsum(dim=1)
+    if not totals[:, -1].isfinite().all():
+        raise TopicscopeError("The model's weights give logits that are not finite numbers.")
+    targets = uniforms * totals[:, -1:]
+    places = torch.searchsorted(totals, targets)
+    unused = (totals.gather(1, places) - targets) / weights.gather(1, places)
+    return places, (1 - unused).clamp(1e-7, 1)

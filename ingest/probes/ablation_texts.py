@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import regex
-import torch
 
 from topicscope.ingest.models.devices import in_batches
 from topicscope.ingest.models.stored_models import stored_model
@@ -63,7 +62,7 @@ def choose_texts(
     else:
         kept = already_written(probe, database, count, seed)
         texts["other"] = kept or model_written(probe, None, count, seed, progress)
-    probe.decoder.free_copies(torch.bfloat16)
+    probe.decoder.free_rounded()
     return texts
 
 
