@@ -1,4 +1,4 @@
-"""GPT-2's token pools with and without screening in bfloat16: their time, and their rounding.
+"""GPT-2's token pools with and without screening in int8: their time, and their rounding.
 
 python -m benchmarks.screening [--quick]
 """
@@ -13,7 +13,7 @@ from benchmarks.harness import print_table
 from topicscope.ingest.models.checkpoints import open_checkpoint
 from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.devices import restoring_threads, use_one_thread
-from topicscope.ingest.models.linear import has_fast_bfloat16
+from topicscope.ingest.models.int8 import has_fast_int8
 from topicscope.ingest.pools.miner import BLOCK_SIZE
 from topicscope.ingest.pools.paths import path_outputs, unembedding_of
 from topicscope.ingest.pools.unembedding import Screened, Tiled
@@ -24,8 +24,8 @@ LAYERS = (3, 9)
 
 
 def main(quick: bool = False) -> None:
-    if not has_fast_bfloat16():
-        print("This processor has no bfloat16 instructions, so mining does not screen.\n")
+    if not has_fast_int8():
+        print("This processor has no quick int8, so mining does not screen.\n")
         return
     decoder = Decoder(open_checkpoint("openai-community/gpt2"), torch.device("cpu"))
     weights, neurons = unembedding_of(decoder), np.arange(BLOCK_SIZE)

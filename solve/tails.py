@@ -23,15 +23,16 @@ class Tails(NamedTuple):
 
 
 class Estimates(NamedTuple):
-    """Rough logits of a tile of tokens, each less its row's offset.
+    """Rough logits of a tile of tokens: products * steps + offsets, with one of each for a row.
 
-    One is off by at most row_errors[row] * token_errors[token], besides its rounding to bfloat16.
+    A product's squared error is at most errors[0, token] + errors[1, token] * squares[row].
     """
 
-    bits: np.ndarray  # [rows, tokens] of bfloat16, as uint16
+    products: np.ndarray  # [rows, tokens]
+    steps: np.ndarray
     offsets: np.ndarray
-    row_errors: np.ndarray
-    token_errors: np.ndarray
+    squares: np.ndarray
+    errors: np.ndarray
 
 
 class Passed(NamedTuple):
@@ -138,14 +139,16 @@ def _screen(
 ) -> None:
     flags = np.zeros(64 * (len(weights) // 64 + 1), np.uint8)
     tokens, logits = np.empty(len(flags), np.uint32), np.empty(len(flags), np.float32)
+    constant, growing = estimates.errors[0], estimates.errors[1]
     for row in range(len(outputs)):
-        bits, row_error = estimates.bits[row], estimates.row_errors[row]
-        high = passed.thresholds[row, 0] - estimates.offsets[row]
-        low = passed.thresholds[row, 1] - estimates.offsets[row]
+        products, square = estimates.products[row], estimates.squares[row]
+        offset, step = estimates.offsets[row], estimates.steps[row]
+        slack = abs(offset) * np.float32(1e-5)  # For float32's own rounding.
+        high = (passed.thresholds[row, 0] - offset - slack) / step
+        low = (passed.thresholds[row, 1] - offset + slack) / step
         for token in range(len(weights)):
-            estimate = np.uint32(np.uint32(bits[token]) << np.uint32(16)).view(np.float32)
-            error = row_error * estimates.token_errors[token] + abs(estimate) * np.float32(2**-7)
-            flags[token] = (estimate + error >= high) | (estimate - error <= low)
+            gap = min(high - products[token], products[token] - low)
+            flags[token] = gap * abs(gap) <= constant[token] + growing[token] * square
         doubtful = tokens[: _list_flagged(flags, tokens)]
         _multiply(outputs[row], weights, doubtful, logits)
         _keep(passed, row, first_token, doubtful, logits)

@@ -12,12 +12,18 @@ from topicscope.ingest.engine.stages import Job
 from topicscope.ingest.engine.timing import timed
 from topicscope.ingest.explain.inputs import Batch
 from topicscope.ingest.models.decoder import Decoder
-from topicscope.ingest.models.devices import device_lock, use_one_thread, within_memory
+from topicscope.ingest.models.devices import (
+    device_lock,
+    release_memory,
+    use_one_thread,
+    within_memory,
+)
 from topicscope.ingest.models.features import Features
 from topicscope.ingest.models.forward_pass import ForwardPass
 from topicscope.ingest.models.local_copy import LocalCopy
 from topicscope.warehouse.errors import TopicscopeError
 
+RELEASE_EVERY = 16  # Batches of unlike sizes leave gaps in the allocator's memory.
 FEATURE_ROWS = 256  # Rows that an autoencoder is tested on, and that it encodes at a time.
 
 
@@ -66,6 +72,8 @@ class LayerReader:
                 hidden = pa.table({"hidden": stepped.hidden.ravel()})
                 self.job.spool.put(_key(layer + 1, number), {"hidden": hidden})
             yield self.batches[number], stepped
+            if number % RELEASE_EVERY == RELEASE_EVERY - 1:
+                release_memory()
 
     def finish(self, layer: int) -> None:
         """Call it when every batch has been read at this layer, and all its neurons are stored."""

@@ -48,7 +48,6 @@ class LayerExplainer:
                 trained = self._train(layer, own, advance)
                 release_memory()
                 tallies = list(self._fit(trained))
-                release_memory()
                 self._test(layer, own, tallies, advance)
             shards = [
                 Shard(
@@ -95,6 +94,7 @@ class LayerExplainer:
 
         for index, fitted in enumerate(self.job.executor.map(self.work, shards(), concurrent=True)):
             yield HeldOut(sides[index], fitted, len(self.inputs.words))
+            release_memory()
 
     def _test(
         self, layer: int, blocks: list[np.ndarray], tallies: list[HeldOut], advance: Advance

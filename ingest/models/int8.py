@@ -1,4 +1,4 @@
-"""Matrix products in bytes, for text that need not be exact. They are two to four times as quick.
+"""Matrix products in bytes, for results that need not be exact. They are 2 to 4 times as quick.
 
 A few inputs of a trained layer dwarf the others, and rounding would leave nothing of those others.
 So each input is centred, and part of its spread moves into the weights (SmoothQuant; Xiao et al.,
@@ -12,13 +12,32 @@ import torch
 from torch import Tensor
 
 from topicscope.ingest.models.decoder import Decoder
-from topicscope.ingest.models.linear import FastLinear, StandIns, standing_in
+from topicscope.ingest.models.linear import TYPICAL_BATCH, FastLinear, StandIns, standing_in
 from topicscope.solve.rounding import ZERO, round_rows, scale_back
 
 TILE_OUTPUTS = 3_072  # A tile's products stay in the processor's cache.
 # A row this many times as large as any usual one is not rounded. Such is a text's first position
 # in a few layers, and every later position attends to it.
 MASSIVE = 8
+
+
+class Int8Matrix:
+    """[outputs, inputs] weights, each row in whole steps of its own."""
+
+    def __init__(self, weight: Tensor, noise: Tensor | None = None) -> None:
+        """With `noise`, uniform in [0, 1), weights are rounded at random and not to the nearest."""
+        largest = torch.maximum(weight.amax(dim=1), -weight.amin(dim=1))
+        self.steps = largest.clamp(min=1e-30) / _largest_weight()
+        rounded = (weight / self.steps[:, None]).add_(0.5 if noise is None else noise).floor_()
+        rounded = rounded.clamp_(-_largest_weight(), _largest_weight()).to(torch.int8)
+        usual_shape = [TYPICAL_BATCH, weight.shape[1]]
+        self._packed = torch.ops.onednn.qlinear_prepack(rounded.contiguous(), usual_shape)
+        self._zero = torch.zeros(1, dtype=torch.long)
+
+    def __call__(self, rows: Tensor) -> np.ndarray:
+        """(rows - ZERO) @ weight.T in float32, for rows of bytes."""
+        given = rows, 1.0, ZERO, self._packed, self.steps, self._zero, None, 1.0, 0, torch.float32
+        return torch.ops.onednn.qlinear_pointwise(*given, "none", [], "").numpy()
 
 
 class Int8Linear:
@@ -37,23 +56,14 @@ class Int8Linear:
             rows = slice(first, first + TILE_OUTPUTS)
             tile = weight[rows].float()
             offsets = tile @ centres + (0 if bias is None else bias[rows])
-            tile = tile * sizes
-            steps = (
-                torch.maximum(tile.amax(dim=1), -tile.amin(dim=1)).clamp(min=1e-30)
-                / _largest_weight()
-            )
-            rounded = tile.div_(steps[:, None]).round_().to(torch.int8)
-            packed = torch.ops.onednn.qlinear_prepack(rounded.contiguous(), None)
-            self._tiles.append((first, packed, steps, offsets.numpy()))
+            self._tiles.append((first, Int8Matrix(tile * sizes), offsets.numpy()))
 
     def __call__(self, x: Tensor) -> Tensor:
         rows = x.reshape(-1, x.shape[-1])
         rounded, steps = self._round(rows)
         inputs, result = torch.from_numpy(rounded), torch.empty(len(rows), self._outputs)
-        for first, weight, scales, bias in self._tiles:
-            given = inputs, 1.0, ZERO, weight, scales, torch.zeros(1, dtype=torch.long), None
-            products = torch.ops.onednn.qlinear_pointwise(*given, 1.0, 0, x.dtype, "none", [], "")
-            scale_back(result.numpy(), first, products.numpy(), steps, bias)
+        for first, tile, offsets in self._tiles:
+            scale_back(result.numpy(), first, tile(inputs), steps, offsets)
         if (is_massive := steps > self._largest_step).any():
             result[is_massive] = self._exact(rows[is_massive])
         return result.view(*x.shape[:-1], -1)
@@ -84,7 +94,7 @@ def in_int8(decoder: Decoder, token_ids: Tensor) -> tuple[StandIns, Tensor]:
 
 @cache
 def has_fast_int8() -> bool:
-    """The operators are not public, so a torch without them writes in float32."""
+    """The operators are not public, so a torch without them stays in float32."""
     return (
         torch.backends.mkldnn.is_available()
         and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")

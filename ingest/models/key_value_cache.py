@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from transformers.cache_utils import DynamicLayer
 
-from topicscope.solve.attending import attend
+from topicscope.solve.attending import mix_values, score_keys
 
 
 class Offers:
@@ -32,9 +32,10 @@ def attend_to_rounded(query: Tensor, key: Any, value: Any, scaling: float, _: ob
     """For one new token and the keys and values of a rounded layer. None for any others."""
     if not hasattr(key, "room"):
         return None
-    keys, values = (each.room.view(torch.uint16).numpy() for each in (key, value))
+    keys, values = (each.room.transpose(1, 2).view(torch.uint16).numpy() for each in (key, value))
     queries = (scaling * query[:, :, 0]).contiguous().numpy()
-    return torch.from_numpy(attend(queries, keys, values, key.shape[2]))[:, None]
+    shares = torch.from_numpy(score_keys(queries, keys, key.shape[2])).softmax(dim=2)
+    return torch.from_numpy(mix_values(shares.numpy(), values))[:, None]
 
 
 class _ReservedLayer(DynamicLayer):
@@ -46,7 +47,7 @@ class _ReservedLayer(DynamicLayer):
         self.__dict__.update(vars(layer))
         dtype = torch.bfloat16 if is_rounded else layer.values.dtype
         self._rooms = [
-            each.new_empty(*each.shape[:2], length, each.shape[3], dtype=dtype)
+            each.new_empty(len(each), length, *each.shape[1::2], dtype=dtype).transpose(1, 2)
             for each in (layer.keys, layer.values)
         ]
         # Attention ignores what all keys share, which in Pythia is most of each.

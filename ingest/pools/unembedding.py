@@ -10,12 +10,17 @@ import torch
 from torch import Tensor
 
 from topicscope.ingest.engine.timing import timed
-from topicscope.ingest.models.linear import FastLinear, has_fast_bfloat16
+from topicscope.ingest.models.int8 import Int8Matrix, has_fast_int8
+from topicscope.ingest.models.linear import FastLinear
+from topicscope.solve.rounding import ZERO
 from topicscope.solve.tails import Estimates, TailCollector, Tails, add_powers, sample_stride
 
 TILE_TOKENS = 512
 # Screening pays only where a pool is at most this share of the tokens.
 MAX_SCREENED_SHARE = 1 / 25
+# The t of `Screened`. A token right at a threshold is lost at most once in 60 million times, and
+# those of a pool lie well beyond it.
+ERROR_BOUND = 3.0
 
 
 class Unembedding(Protocol):
@@ -29,7 +34,7 @@ def fastest_unembedding(weights: Tensor, pool_size: int, with_moments: bool = Fa
     """`weights` is float32 [tokens, residual_size]."""
     if weights.device.type != "cpu":
         return OnDevice(weights, with_moments)
-    if has_fast_bfloat16() and pool_size <= MAX_SCREENED_SHARE * len(weights) and not with_moments:
+    if has_fast_int8() and pool_size <= MAX_SCREENED_SHARE * len(weights) and not with_moments:
         return Screened(weights)
     return Tiled(weights, with_moments)
 
@@ -84,11 +89,12 @@ class Tiled:
 
 
 class Screened:
-    """Every logit in bfloat16, and again in float32 wherever its error could reach a tail.
+    """Every logit in int8, and again in float32 wherever its error could reach a tail.
 
-    Rounding x and w to x' and w' moves x.w by at most |x - x'| |w'| + |x| |w - w'|. That bound is
-    tight only once the weights are centred and each dimension is scaled to an equal spread, which
-    the outputs make up for, since a few dimensions of a residual stream dwarf all the others.
+    Outputs x and weights w are rounded at random, to steps of a and b. By Hoeffding's inequality,
+    x.w is then off by more than t * sqrt((a |w|)**2 + (b |x|)**2) with a chance of exp(-2 t**2).
+    That is small only once the weights are centred and each dimension is scaled to an equal spread,
+    which the outputs make up for, since a few dimensions of a residual stream dwarf all the others.
     """
 
     def __init__(self, weights: Tensor) -> None:
@@ -99,29 +105,29 @@ class Screened:
         sampled = weights[:: sample_stride(len(weights))]
         spreads, self._means = torch.std_mean(sampled, dim=0, correction=0)
         self._spreads = torch.where(spreads > 0, spreads, 1)
-        self._tiles: list[tuple[FastLinear, Tensor]] = []
-        self._weight_error = 0.0  # The largest |w - w'| / |w'|.
+        generator = torch.Generator().manual_seed(0)
+        self._noise, noise = torch.rand(2, weights.shape[1], generator=generator)
+        self._tiles: list[tuple[Int8Matrix, np.ndarray]] = []
         for tile in weights.split(TILE_TOKENS):
-            rounded, lengths, errors = _round((tile - self._means) / self._spreads)
-            self._tiles.append((FastLinear(rounded, None), lengths))
-            self._weight_error = max(
-                self._weight_error, (errors / lengths).nan_to_num().max().item()
-            )
+            scaled = (tile - self._means) / self._spreads
+            matrix = Int8Matrix(scaled, noise)
+            errors = ERROR_BOUND * torch.stack([scaled.norm(dim=1), matrix.steps])
+            self._tiles.append((matrix, errors.square().numpy()))
 
     def tails(self, outputs: Tensor, pool_size: int) -> Tails:
         outputs = outputs.contiguous()
         with timed("unembedding"):
             collector = TailCollector(self._sample(outputs).numpy(), self.token_count, pool_size)
-        rounded, lengths, errors = _round(outputs * self._spreads)
-        summing_error = outputs.shape[1] * torch.finfo(torch.float32).eps
-        row_errors = errors + (lengths + errors) * (self._weight_error + summing_error)
-        by_row = (outputs @ self._means).numpy(), row_errors.numpy()
-        for index, (tile, token_lengths) in enumerate(self._tiles):
+        scaled = outputs * self._spreads
+        steps = scaled.abs().amax(dim=1).clamp(min=1e-30) / (ZERO - 2)
+        whole = (scaled / steps[:, None] + self._noise).floor()
+        rounded = (whole + ZERO).to(torch.uint8)
+        by_row = steps.numpy(), (outputs @ self._means).numpy(), whole.square().sum(dim=1).numpy()
+        for index, (tile, errors) in enumerate(self._tiles):
             first = index * TILE_TOKENS
             with timed("unembedding"):
-                bits = tile(rounded).view(torch.uint16).numpy()
+                estimates = Estimates(tile(rounded), *by_row, errors)
             with timed("tails"):
-                estimates = Estimates(bits, *by_row, token_lengths.numpy())
                 weights = self._weights[first : first + TILE_TOKENS].numpy()
                 collector.add_estimates(first, estimates, outputs.numpy(), weights)
         with timed("tails"):
@@ -130,9 +136,3 @@ class Screened:
 
 def _sample(weights: Tensor) -> FastLinear:
     return FastLinear(weights[:: sample_stride(len(weights))].contiguous(), None)
-
-
-def _round(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """(the rows in bfloat16, their lengths, the lengths of what they lost)."""
-    rounded = rows.bfloat16()
-    return rounded, rounded.float().norm(dim=1), (rows - rounded).norm(dim=1)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from topicscope.solve.attending import attend
+from topicscope.solve.attending import mix_values, score_keys
 
 
 @pytest.mark.parametrize("shared_heads", [1, 2, 6])
@@ -12,5 +12,6 @@ def test_it_equals_torchs_attention(shared_heads):
     expected = torch.nn.functional.scaled_dot_product_attention(
         queries, keys[:, :, :7].float(), values[:, :, :7].float(), scale=1, enable_gqa=True
     )
-    bits = (each.view(torch.uint16).numpy() for each in (keys, values))
-    assert attend(queries[:, :, 0].numpy(), *bits, 7) == pytest.approx(expected[:, :, 0], abs=1e-5)
+    keys, values = (each.transpose(1, 2).view(torch.uint16).numpy() for each in (keys, values))
+    shares = torch.tensor(score_keys(queries[:, :, 0].numpy(), keys, 7)).softmax(dim=2)
+    assert mix_values(shares.numpy(), values) == pytest.approx(expected[:, :, 0], abs=1e-5)

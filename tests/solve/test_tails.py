@@ -51,7 +51,7 @@ def test_tails_equal_a_whole_stable_sort(route, seed, shape):
 
 @every_route
 @pytest.mark.parametrize(("width", "size"), [(7, 3), (7, 10), (7, 300), (900, 100), (900, 300)])
-def test_logits_that_bfloat16_cannot_tell_apart(route, width, size):
+def test_logits_that_int8_cannot_tell_apart(route, width, size):
     """Three large terms cancel, and their rounding blurs the rest. float32 sums all exactly."""
     generator = np.random.default_rng(0)
     weights = generator.integers(-9, 10, (5000, width))
