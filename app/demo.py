@@ -11,7 +11,7 @@ ENCODER = "distilbert/distilbert-base-uncased"
 # Enough text for common patterns, at a fifth of the default.
 EXPLAINED: dict[str, Any] = {"token_budget": 20_000, "word_contexts": 1}
 # These are explained first, so that there is an answer to read while the rest are.
-FIRST_NEURONS: dict[str, Any] = {"layers": 1, "neurons": "0-127"}
+FIRST_NEURONS: dict[str, Any] = {"layers": 0, "neurons": "0-127"}
 
 # A slice of every layer that holds the neuron of Lim and Lauw's Table 3, 11.245.
 LAYER = 11

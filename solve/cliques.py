@@ -19,25 +19,16 @@ def solve_cliques(
     return _solve_all(matrices, sizes, clique_size, int(time_limit * STEPS_PER_SECOND))
 
 
-@kernel
 def rank_members(
     matrices: np.ndarray, sizes: np.ndarray, cliques: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each clique's vertices by falling weight to the others, and its mean edge weight."""
-    ranked, means = np.empty_like(cliques), np.empty(len(sizes))
-    clique_size = cliques.shape[1]
-    strengths = np.empty(clique_size)
-    start = 0
-    for graph, size in enumerate(sizes):
-        members = np.sort(cliques[graph])
-        for place, member in enumerate(members):
-            strengths[place] = 0.0
-            for other in members:
-                strengths[place] += matrices[start + member * size + other]
-        ranked[graph] = members[np.argsort(-np.rint(strengths * 1e12), kind="mergesort")]
-        means[graph] = strengths.sum() / (clique_size * (clique_size - 1))
-        start += size * size
-    return ranked, means
+    members, count = np.sort(cliques), cliques.shape[1]
+    rows = (np.cumsum(sizes**2) - sizes**2)[:, None] + members * sizes[:, None]
+    strengths = matrices[rows[:, None] + members[..., None]].sum(axis=1)
+    order = np.argsort(-np.rint(strengths * 1e12), kind="stable")
+    means = strengths.cumsum(axis=1)[:, -1] / (count * (count - 1))
+    return np.take_along_axis(members, order, axis=1), means
 
 
 @kernel
@@ -55,7 +46,8 @@ def _solve_all(
         # With one vertex to leave out, peeling off the weakest is exact already.
         if size > clique_size + 1:
             is_optimal[graph] = _search(_reordered(weights, order), best, max_steps)
-        cliques[graph] = order[best]
+        for place in range(clique_size):
+            cliques[graph, place] = order[best[place]]
     return cliques, is_optimal
 
 
@@ -63,7 +55,10 @@ def _solve_all(
 def _peel(weights: np.ndarray) -> np.ndarray:
     """Vertices, strongest first, by repeatedly taking off the one with the least weight."""
     size = len(weights)
-    strengths = weights.sum(axis=1)
+    strengths = np.zeros(size)
+    for vertex in range(size):
+        for weight in weights[vertex]:
+            strengths[vertex] += weight
     order = np.empty(size, np.int64)
     for place in range(size - 1, -1, -1):
         weakest = 0
@@ -119,7 +114,9 @@ def _search(weights: np.ndarray, best: np.ndarray, max_steps: int) -> bool:
             picked[depth] += 1
         elif wanted == 1:
             picked[depth] = vertex + np.argmax(gains[depth, vertex:])
-            best[:], best_total = picked, bound
+            best_total = bound
+            for place in range(clique_size):
+                best[place] = picked[place]
         else:
             totals[depth + 1] = totals[depth] + gains[depth, vertex]
             for candidate in range(vertex + 1, size):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from topicscope.solve import token_classes as classes
-from topicscope.solve.concepts import NO_LIMIT, Concept, Dictionary, Text
+from topicscope.solve.concepts import NO_LIMIT, Concept, Dictionary, Map, Text
 from topicscope.solve.token_classes import Vocabulary, quoted
 
 MAX_CONCEPTS = 20_000
@@ -33,6 +33,7 @@ def choose_concepts(
     vectors: np.ndarray,
     decode: Callable[[Sequence[int]], str],
     seed: int,
+    mapping: Map = map,
 ) -> list[Concept]:
     """From the training text, and a vector for each of `tokens`."""
     concepts = list(classes.spelling_classes(vocabulary))
@@ -41,7 +42,9 @@ def choose_concepts(
     for token in common[vocabulary.counts[common] > 0].tolist():
         concepts.append(Concept("token", classes.token_name(vocabulary.texts[token]), [token]))
     known = {frozenset(concept.token_ids) for concept in concepts}
-    for cluster in classes.cluster_classes(vocabulary, tokens, vectors, CLUSTER_SIZES, seed):
+    for cluster in classes.cluster_classes(
+        vocabulary, tokens, vectors, CLUSTER_SIZES, seed, mapping
+    ):
         if (members := frozenset(cluster.token_ids)) not in known:
             known.add(members)
             concepts.append(cluster)

@@ -13,7 +13,8 @@ def kernel(function: F) -> F:
     """Compile with Numba, cached on disk. Without the GIL, plain threads run kernels in parallel.
 
     Numba's cache watches only the file that defines a kernel, so a kernel calls only kernels of
-    its own file.
+    its own file. Users wait for the first compile, and it takes a second or two more for each use
+    of np.diff, a sort or the assignment of an array to a slice. So kernels use loops for those.
     """
     return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 

@@ -198,7 +198,7 @@ def _choose(
     spreads = counts * (np.float32(1) - counts / np.float32(overlaps.tokens)) + overlaps.ridges
     # Row k is the covariance of every concept with the part of the k-th choice that is new.
     basis = np.empty((MAX_PATTERNS, size), np.float32)
-    worth = np.empty(size, np.float32)
+    worth, overlap = np.empty(size, np.float32), np.empty(MAX_PATTERNS, np.float32)
     for neuron in range(len(covariances)):
         left, unexplained, least = covariances[neuron], spreads.copy(), 2 * variances[neuron]
         for step in range(MAX_PATTERNS):
@@ -215,8 +215,8 @@ def _choose(
                 row[other] = -frequency * counts[other]
             for place in range(overlaps.offsets[best], overlaps.offsets[best + 1]):
                 row[overlaps.others[place]] += overlaps.together[place]
-            overlap = basis[:step, best].copy()
-            factors[neuron, step, :step] = overlap
+            for at in range(step):
+                factors[neuron, step, at] = overlap[at] = basis[at, best]
             for at in range(0, step - 3, 4):  # Four at a time, so as not to wait on stores.
                 a, b, c, d = basis[at], basis[at + 1], basis[at + 2], basis[at + 3]
                 w, x, y, z = overlap[at], overlap[at + 1], overlap[at + 2], overlap[at + 3]

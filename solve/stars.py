@@ -37,14 +37,20 @@ def find_word_sets(
         )
         is_chosen = np.zeros(len(members), np.bool_)
         for centre in _strongest_first(starts, weights):
-            if is_chosen[centre]:
+            if is_chosen[centre] or starts[centre] == starts[centre + 1]:
                 continue
             rays = slice(starts[centre], starts[centre + 1])
             size = _choose(centre, neighbours[rays], weights[rays], is_chosen, max_size)
             if size >= min_size:
-                taken = np.append(neighbours[rays][: size - 1], centre)
-                set_offsets[count + 1] = set_offsets[count] + size
-                set_words[set_offsets[count] : set_offsets[count + 1]] = np.sort(members[taken])
+                is_taken, end = np.zeros(len(members), np.bool_), set_offsets[count]
+                is_taken[centre] = True
+                for neighbour in neighbours[rays][: size - 1]:
+                    is_taken[neighbour] = True
+                for place in range(len(members)):
+                    if is_taken[place]:
+                        set_words[end] = members[place]
+                        end += 1
+                set_offsets[count + 1] = end
                 set_pools[count] = pool
                 count += 1
     return WordSets(set_words[: set_offsets[count]], set_offsets[: count + 1], set_pools[:count])
@@ -69,8 +75,9 @@ def _stars(
         degrees[first[edge]] += 1
         degrees[second[edge]] += 1
     starts = np.zeros(size + 1, np.int64)
-    starts[1:] = np.cumsum(degrees)
-    cursors = starts[:-1].astype(np.uint32)
+    cursors = np.empty(size, np.uint32)
+    for word in range(size):
+        cursors[word], starts[word + 1] = starts[word], starts[word] + degrees[word]
     neighbours, strengths = np.empty(2 * count, np.uint16), np.empty(2 * count)
     for edge in kept[:count]:
         for centre, other in ((first[edge], second[edge]), (second[edge], first[edge])):
@@ -81,12 +88,14 @@ def _stars(
 
 @kernel
 def _strongest_first(starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    centres = np.flatnonzero(np.diff(starts))
-    scores = np.empty(len(centres))
-    for index, centre in enumerate(centres):
+    scores = np.zeros(len(starts) - 1)
+    for centre in range(len(scores)):
+        total, count = 0.0, starts[centre + 1] - starts[centre]
+        for weight in weights[starts[centre] : starts[centre + 1]]:
+            total += weight
         # Rounded, so that equal means tie whatever the order and length of their sums.
-        scores[index] = -np.rint(weights[starts[centre] : starts[centre + 1]].mean() * 1e12)
-    return centres[np.argsort(scores, kind="mergesort")]
+        scores[centre] = -np.rint(total / max(count, 1) * 1e12)
+    return np.argsort(scores, kind="mergesort")
 
 
 @kernel
@@ -99,7 +108,11 @@ def _choose(
         neighbours[free], weights[free] = neighbours[ray], weights[ray]
         free += not is_chosen[neighbours[free]]
     if free >= max_size:
-        neighbours[:free] = neighbours[np.argsort(-weights[:free], kind="mergesort")]
+        unordered = neighbours[:free].copy()
+        for ray in range(free):
+            weights[ray] = -weights[ray]
+        for place, ray in enumerate(np.argsort(weights[:free], kind="mergesort")):
+            neighbours[place] = unordered[ray]
         free = max_size - 1
     is_chosen[centre] = True
     for neighbour in neighbours[:free]:

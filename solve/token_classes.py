@@ -10,7 +10,7 @@ import numpy as np
 import regex
 from scipy.sparse import csr_array
 
-from topicscope.solve.concepts import Concept
+from topicscope.solve.concepts import Concept, Map
 
 SENTENCE_ENDS, LINE_BREAKS = "the end of a sentence", "a line break"
 OPENING_BRACKETS, CLOSING_BRACKETS = "an opening bracket", "a closing bracket"
@@ -97,15 +97,25 @@ def spelling_classes(vocabulary: Vocabulary) -> Iterator[Concept]:
 
 
 def cluster_classes(
-    vocabulary: Vocabulary, tokens: np.ndarray, vectors: np.ndarray, sizes: Sequence[int], seed: int
+    vocabulary: Vocabulary,
+    tokens: np.ndarray,
+    vectors: np.ndarray,
+    sizes: Sequence[int],
+    seed: int,
+    mapping: Map = map,
 ) -> Iterator[Concept]:
     """One k-means of the tokens' vectors for each size, so that classes nest and overlap."""
     points, counts = _whitened(vectors), vocabulary.counts[tokens]
     nouns = {noun: vocabulary.matching(expression) for noun, expression in NOUNS.items()}
     weights = np.sqrt(counts + UNSEEN_COUNT).astype(np.float32)
-    for index, size in enumerate(sizes):
-        generator = np.random.default_rng([seed, index])
-        clusters, centres = _cluster(points, weights, min(size, len(tokens) // 3 + 1), generator)
+
+    def cluster(index: int) -> tuple[np.ndarray, np.ndarray]:
+        count = min(sizes[index], len(tokens) // 3 + 1)
+        return _cluster(points, weights, count, np.random.default_rng([seed, index]))
+
+    # The largest first, so that threads finish together.
+    found = list(mapping(cluster, reversed(range(len(sizes)))))
+    for size, (clusters, centres) in zip(sizes, reversed(found), strict=True):
         order = np.argsort(clusters, kind="stable")
         groups = np.split(order, np.bincount(clusters, minlength=len(centres)).cumsum()[:-1])
         if size in WIDENED_SIZES:

@@ -100,8 +100,10 @@ def unseen_npmi(unseen: UnseenPairs, word_a: int, word_b: int) -> float:
 @kernel
 def weight_matrices(graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The square matrix of each ascending list of words, flat, one after another."""
-    matrices = np.zeros(np.sum(np.diff(offsets) ** 2))
-    start = 0
+    start = total = 0
+    for index in range(len(offsets) - 1):
+        total += (offsets[index + 1] - offsets[index]) ** 2
+    matrices = np.zeros(total)
     for index in range(len(offsets) - 1):
         members = words[offsets[index] : offsets[index + 1]]
         size = len(members)
@@ -112,11 +114,13 @@ def weight_matrices(graph: WordGraph, words: np.ndarray, offsets: np.ndarray) ->
 
 def pool_edges(graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> Edges:
     """The edges within each of up to POOLS_AT_ONCE ascending lists of words."""
-    return (_weighed_edges if graph.has_unseen_edges else _listed_edges)(graph, words, offsets)
+    edges = _room_for_edges(offsets)
+    (_weighed_edges if graph.has_unseen_edges else _listed_edges)(edges, graph, words, offsets)
+    return edges
 
 
 @kernel
-def _listed_edges(graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> Edges:
+def _listed_edges(edges: Edges, graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> None:
     """Find all the pools' edges in one pass over the lists: each word has a bit for each pool."""
     edge_offsets, edge_words, edge_weights = (
         graph.edge_offsets,
@@ -129,10 +133,12 @@ def _listed_edges(graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> E
         for place, word in enumerate(words[offsets[pool] : offsets[pool + 1]]):
             holders[word] |= np.uint64(1) << np.uint64(pool)
             places[word, pool] = place
-    starts, stops, first, second, weights = _room_for_edges(offsets)
+    _, stops, first, second, weights = edges
     hits = np.empty(len(holders), np.uint32)
-    for word in np.flatnonzero(holders):
+    for word in range(len(holders)):
         own, count = holders[word], np.uint64(0)
+        if not own:
+            continue
         for entry in range(np.uint64(edge_offsets[word]), np.uint64(edge_offsets[word + 1])):
             hits[count] = entry  # No branch here: few edges are hits, and at random.
             count += np.uint64((own & holders[edge_words[entry]]) != 0)
@@ -146,12 +152,11 @@ def _listed_edges(graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> E
                 first[edge], second[edge] = places[word, pool], places[partner, pool]
                 weights[edge] = weight
                 stops[pool] += 1
-    return Edges(starts, stops, first, second, weights)
 
 
 @kernel
-def _weighed_edges(graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> Edges:
-    starts, stops, first, second, weights = _room_for_edges(offsets)
+def _weighed_edges(edges: Edges, graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> None:
+    _, stops, first, second, weights = edges
     for pool in range(len(offsets) - 1):
         members = words[offsets[pool] : offsets[pool + 1]]
         matrix = np.empty((len(members), len(members)))
@@ -161,10 +166,8 @@ def _weighed_edges(graph: WordGraph, words: np.ndarray, offsets: np.ndarray) -> 
                 edge, weight = stops[pool], matrix[a, b]
                 first[edge], second[edge], weights[edge] = a, b, weight
                 stops[pool] += (weight >= graph.min_edge_npmi) & (weight <= graph.max_edge_npmi)
-    return Edges(starts, stops, first, second, weights)
 
 
-@kernel
 def _room_for_edges(offsets: np.ndarray) -> Edges:
     """Empty edge lists with room for every pair. Memory that is never written costs nothing."""
     room = np.diff(offsets) ** 2 // 2 + 1

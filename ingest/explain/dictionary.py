@@ -1,10 +1,12 @@
 """A run's dictionary of concepts. It is made once, from the model's tokens and training text."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import torch
+from threadpoolctl import threadpool_limits
 
 from topicscope.ingest.engine.arrays import to_lists
 from topicscope.ingest.engine.lifecycle import RunJob
@@ -38,10 +40,20 @@ def ensure_dictionary(job: RunJob, plan: MiningPlan, training: Text, seed: int) 
         for found in job.executor.map(partial(_vectors, plan.decoder), batches, concurrent=True):
             vectors.append(found)
             advance(1)
-        with timed("dictionary"):
+        with (
+            timed("dictionary"),
+            threadpool_limits(1),
+            ThreadPoolExecutor(job.executor.workers) as threads,
+        ):
             vocabulary = Vocabulary(texts, np.bincount(training.token_ids, minlength=len(texts)))
             concepts = choose_concepts(
-                training, vocabulary, tokens, np.concatenate(vectors), plan.tokens.decode, seed
+                training,
+                vocabulary,
+                tokens,
+                np.concatenate(vectors),
+                plan.tokens.decode,
+                seed,
+                threads.map,
             )
     explanations.store_rows(job.database, job.record, "concepts", _rows(concepts, plan.tokens))
     return Dictionary(concepts)

@@ -22,7 +22,7 @@ from topicscope.ingest.models.tokens import Tokens
 from topicscope.ingest.models.writing import rounded_layers, write_passages
 from topicscope.ingest.pools.plan import MiningPlan
 
-SHARD_TOKENS = 12_800  # With fewer at a time, writing waits on reading the weights from memory.
+SHARD_TOKENS = 8_000  # With fewer at a time, writing waits on reading the weights from memory.
 # The keys and values of all workers' batches. A deeper model writes fewer passages at a time.
 CACHE_BYTES = 950_000_000
 # At 1, a small model's rare tokens derail a passage, and common phrases are too rare to learn.
