@@ -22,6 +22,7 @@ TOLERANCE = 0.05
 # The head's outputs are multiplied by these: to find its slope, its cap, and to check both.
 LOGIT_FACTORS = (1e-4, 1e6, 1.0)
 HIGHEST_CAP = 1_000
+CACHED_ROWS = 8  # Rows of logits that stay in the processor's cache together.
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,14 @@ def find_readout(model: Any, anatomy: Anatomy) -> Readout:
 
 def soft_cap(values: Tensor, cap: float | None) -> Tensor:
     return values if cap is None else cap * torch.tanh(values / cap)
+
+
+def token_losses(logits: Tensor, token_ids: Tensor) -> Tensor:
+    """On the CPU: each row's loss on its token, in nats."""
+    pieces = zip(logits.split(CACHED_ROWS), token_ids.split(CACHED_ROWS), strict=True)
+    return torch.cat(
+        [nn.functional.cross_entropy(*each, reduction="none") for each in pieces]
+    ).cpu()
 
 
 def require_finite(*values: Tensor) -> None:

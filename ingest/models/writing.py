@@ -13,10 +13,10 @@ from topicscope.ingest.models.decoder import Decoder
 from topicscope.ingest.models.int8 import has_fast_int8, in_int8
 from topicscope.ingest.models.key_value_cache import Offers, attend_to_rounded, with_room
 from topicscope.ingest.models.linear import StandIns, standing_in
+from topicscope.ingest.models.readout import CACHED_ROWS, token_losses
 from topicscope.ingest.models.tokens import Passages
 from topicscope.warehouse.errors import TopicscopeError
 
-DRAWN_AT_ONCE = 8  # Rows of logits that stay in the processor's cache together.
 DRAW_BLOCK = 256  # A block of tokens is drawn, and then one of them: long running sums are slow.
 # Rounding may move predictions by this many nats, on passages of this length. Sampling at a
 # temperature of 0.9 moves them by about 0.04.
@@ -92,12 +92,15 @@ def write_passages(
     uniforms: np.ndarray,
     temperature: float,
     *,
-    is_exact: bool = False,
+    losses: list[Tensor] | None = None,
 ) -> np.ndarray:
     """[passages, length] tokens after the opening. Special tokens are never drawn.
 
     Each passage starts with its beginning, and each further token is drawn by its number in
     `uniforms`. Without an opening, every beginning needs a token.
+
+    It writes with `rounded_layers`, unless it is to add to `losses` the [passages] loss of each
+    token after the shortest beginning.
     """
     given = np.full(uniforms.shape, -1)
     for row, beginning in zip(given, beginnings, strict=True):
@@ -118,12 +121,15 @@ def write_passages(
         return (blocks * DRAW_BLOCK + places)[:, 0]
 
     def choose(step: int, logits: Tensor) -> Tensor:
-        size = DRAWN_AT_ONCE if decoder.device.type == "cpu" else len(logits)
+        size = CACHED_ROWS if decoder.device.type == "cpu" else len(logits)
         drawn = torch.cat(list(map(draw, logits.split(size), draws[:, step, None].split(size))))
-        return torch.where(forced[:, step] >= 0, forced[:, step], drawn)
+        chosen = torch.where(forced[:, step] >= 0, forced[:, step], drawn)
+        if losses is not None:
+            losses.append(token_losses(logits, chosen))
+        return chosen
 
     prompts = [[*opening, *row] for row in given[:, :shared].tolist()]
-    rounded = None if is_exact else rounded_layers(decoder)
+    rounded = rounded_layers(decoder) if losses is None else None
     written = write(decoder, prompts, forced.shape[1], choose, rounded)
     return np.hstack([given[:, :shared], written])
 

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from topicscope.ingest.engine.progress import Advance
 from topicscope.ingest.engine.progress import progress as terminal_progress
 from topicscope.ingest.models.devices import in_batches
 from topicscope.ingest.models.edits import removing
+from topicscope.ingest.models.readout import token_losses
 from topicscope.ingest.probes import ablation_wording
 from topicscope.ingest.probes.ablation_texts import Text, choose_texts
 from topicscope.ingest.probes.cases import Case, read_pairs, run_prompt
@@ -35,7 +35,7 @@ from topicscope.warehouse.database import Database
 from topicscope.warehouse.errors import TopicscopeError
 from topicscope.warehouse.results import with_details
 
-BATCH_PASSAGES = 8
+BATCH_PASSAGES, LOGIT_ROWS = 16, 160
 HURT_TOKENS = 8
 SCHEMA = pa.schema(
     dict.fromkeys(("text", "removed"), pa.string())
@@ -168,17 +168,18 @@ def _on_text(
 
         def losses() -> Tensor:
             outputs = decoder.outputs(token_ids[:, : max(length, 1)])[:, :length]
-            logits = decoder.head.logits(outputs[is_scored[:, 1:]])
-            return functional.cross_entropy(logits, token_ids[is_scored], reduction="none")
+            logits = map(decoder.head.logits, outputs[is_scored[:, 1:]].split(LOGIT_ROWS))
+            return torch.cat([*map(token_losses, logits, token_ids[is_scored].split(LOGIT_ROWS))])
 
         inputs: dict[int, Tensor] = {}
-        with probe.stream.editing(inputs.setdefault):
-            found = [losses()]
-        for removed in (group, others[part]):
-            with probe.editing(removing(removed)), decoder.starting_at(first, inputs[first]):
-                found.append(losses())
+        with probe.editing(removing(group)), probe.stream.editing(inputs.setdefault):
+            without_chosen = losses()
+        with decoder.starting_at(first, inputs[first]):
+            plain = losses() if text.losses is None else text.losses[part].flatten()
+            with probe.editing(removing(others[part])):
+                found = [plain, without_chosen, losses()]
         advance(len(token_ids))
-        by_passage = torch.stack(found).cpu().double().split(is_scored.sum(dim=1).tolist(), dim=1)
+        by_passage = torch.stack(found).double().split(is_scored.sum(dim=1).tolist(), dim=1)
         return [each.numpy() for each in by_passage]
 
     batches = in_batches(compute, len(text.passages), BATCH_PASSAGES)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import regex
+import torch
+from torch import Tensor
 
 from topicscope.ingest.models.devices import in_batches
 from topicscope.ingest.models.stored_models import stored_model
@@ -36,6 +38,7 @@ class Text:
     source: str
     passages: Passages
     prompt_tokens: int = 0  # The first tokens of each passage, which are not scored.
+    losses: Tensor | None = None  # [passages, scored tokens], if they are known from writing it.
 
 
 def choose_texts(
@@ -62,7 +65,6 @@ def choose_texts(
     else:
         kept = already_written(probe, database, count, seed)
         texts["other"] = kept or model_written(probe, None, count, seed, progress)
-    probe.decoder.free_rounded()
     return texts
 
 
@@ -102,15 +104,15 @@ def model_written(
     uniforms = np.random.default_rng([seed, length]).random(shape, np.float32)
     with progress("Writing text", count) as advance:
 
-        def write(part: slice) -> list[list[int]]:
-            written = write_passages(
-                probe.decoder, probe.tokens.start, prompts[part], uniforms[part], temperature=1
-            )
+        def write(part: slice) -> tuple[np.ndarray, Tensor]:
+            losses: list[Tensor] = []
+            given = probe.tokens.start, prompts[part], uniforms[part]
+            written = write_passages(probe.decoder, *given, temperature=1, losses=losses)
             advance(len(written))
-            return written.tolist()
+            return written, torch.stack(losses, dim=1)[:, len(losses) - (shape[1] - length) :]
 
-        passages = [each for batch in in_batches(write, count, BATCH_PROMPTS) for each in batch]
-    return Text(MODEL_WRITTEN, passages, length)
+        passages, losses = zip(*in_batches(write, count, BATCH_PROMPTS), strict=True)
+    return Text(MODEL_WRITTEN, np.concatenate(passages).tolist(), length, torch.cat(losses))
 
 
 def already_written(probe: Probe, database: Database, count: int, seed: int) -> Text | None:

@@ -15,7 +15,8 @@ from topicscope.ingest.models.decoder import Decoder, open_decoder
 from topicscope.ingest.models.devices import CPU
 from topicscope.ingest.models.edits import editing, removing
 from topicscope.ingest.models.forward_pass import ForwardPass
-from topicscope.ingest.models.writing import write, write_passages
+from topicscope.ingest.models.int8 import has_fast_int8
+from topicscope.ingest.models.writing import rounded_layers, write, write_passages
 from topicscope.ingest.pools.paths import path_outputs, unembedding_of
 from topicscope.warehouse.neurons import NEURON_PATHS
 
@@ -131,7 +132,7 @@ def test_changing_a_neuron_at_one_position(family):
 def test_sampling(family):
     uniforms = np.random.default_rng(0).random((4, 8))
     beginnings = [[], [5], [9, 40, 7], []]
-    written = write_passages(family.decoder, [0], beginnings, uniforms, 0.9, is_exact=True)
+    written = write_passages(family.decoder, [0], beginnings, uniforms, 0.9, losses=[])
     with torch.no_grad():
         logits = family.model(functional.pad(torch.tensor(written), (1, 0))).logits[:, :-1] / 0.9
     totals = logits.index_fill(2, torch.tensor([0]), -torch.inf).softmax(2).cumsum(2)
@@ -139,13 +140,20 @@ def test_sampling(family):
     assert written.tolist() == [a + b[len(a) :] for a, b in zip(beginnings, drawn, strict=True)]
 
 
-def test_rounding_changes_few_tokens(family):
-    uniforms = np.random.default_rng(0).random((40, 4))
-    exact, rounded = (
-        write_passages(family.decoder, [0], [[5]] * 40, uniforms, 0.3, is_exact=is_exact)
-        for is_exact in (True, False)
-    )
-    assert (exact == rounded).all(axis=1).mean() > 0.4
+@pytest.mark.skipif(not has_fast_int8(), reason="this processor writes in float32")
+def test_rounding_hardly_changes_the_predictions(family):
+    token_ids, found = torch.tensor(np.random.default_rng(0).integers(1, 99, (20, 8))), []
+
+    def follow(step, logits):
+        found.append(logits.log_softmax(dim=1))
+        return token_ids[:, step + 2]
+
+    write(family.decoder, token_ids[:, :2].tolist(), 6, follow, rounded_layers(family.decoder))
+    with torch.no_grad():
+        exact = family.model(token_ids).logits[:, 1:-1].log_softmax(dim=2)
+    divergence = (exact.exp() * (exact - torch.stack(found, dim=1))).sum(dim=2).mean()
+    print(divergence, exact.std(dim=2).mean(), (torch.stack(found, dim=1)-exact).std(dim=2).mean())
+    assert 1e-6 < divergence < 0.01
 
 
 def test_gradients_reach_the_neurons(family):

@@ -39,6 +39,22 @@ def test_the_change_in_loss_equals_plain_hooks(warehouse, each_family):
     assert (subject["source"], other["source"]) == ("examples", "corpus other")
 
 
+def test_losses_known_from_writing_equal_plain_hooks(warehouse, each_family, monkeypatch):
+    texts, write = [], ablation_texts.model_written
+    monkeypatch.setattr(
+        ablation_texts, "model_written", lambda *a: texts.append(write(*a)) or texts[-1]
+    )
+    rows = warehouse.ablate(each_family.folder, "owl", neurons=NAMES, passages=3).to_pylist()
+    for row, text in zip(rows[::2], texts, strict=True):
+        plain, without = (
+            np.mean([each_family.losses(ids, *edit)[text.prompt_tokens :] for ids in text.passages])
+            for edit in ([], [NEURONS])
+        )
+        assert (row["plain_loss"], row["loss_change"]) == pytest.approx(
+            (plain, without - plain), abs=1e-4
+        )
+
+
 def test_a_planted_neuron_is_proved_and_an_idle_one_is_not(warehouse, tmp_path):
     model = planted(tmp_path / "planted", 1)
     labelled(warehouse, 240)
