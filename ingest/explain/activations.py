@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from topicscope.ingest.engine.progress import progress
 from topicscope.ingest.engine.stages import Job
 from topicscope.ingest.engine.timing import timed
 from topicscope.ingest.explain.inputs import Batch
@@ -28,12 +29,12 @@ FEATURE_ROWS = 256  # Rows that an autoencoder is tested on, and that it encodes
 
 
 class Step(NamedTuple):
-    """One batch through some blocks."""
+    """One batch through one block."""
 
-    layers: range
+    layer: int
     batch: Batch
-    hidden: np.ndarray | None  # The residual stream before them, unless they start at 0.
-    blocks: Sequence[np.ndarray]  # The neurons to read, in the last of them.
+    hidden: np.ndarray | None  # The residual stream before it, unless it is the first.
+    blocks: Sequence[np.ndarray]  # The neurons to read, if any.
 
 
 class Stepped(NamedTuple):
@@ -56,15 +57,22 @@ class LayerReader:
         kept = (each for each in range(layer, 0, -1) if self._has(each))
         self.reached = next(kept, 0)
 
-    def read(
-        self, layer: int, blocks: Sequence[np.ndarray], numbers: range
-    ) -> Iterator[tuple[Batch, Stepped]]:
-        """The batches with these numbers, in order."""
+    def skip_to(self, layer: int) -> None:
+        """Go through the blocks before it one by one, so that only one's weights are converted."""
+        for skipped in range(self.reached, layer):
+            with progress(f"Passing layer {skipped}", len(self.batches)) as advance:
+                for _ in self.read([], range(len(self.batches))):
+                    advance(1)
+            self.finish()
+
+    def read(self, blocks: Sequence[np.ndarray], numbers: range) -> Iterator[tuple[Batch, Stepped]]:
+        """The batches with these numbers, in order, at the layer that is reached."""
+        layer = self.reached
 
         def step(number: int) -> Step:
-            spooled = self.reached and self.job.spool.get(_key(self.reached, number))
+            spooled = layer and self.job.spool.get(_key(layer, number))
             hidden = spooled["hidden"][0].to_numpy() if spooled else None
-            return Step(range(self.reached, layer + 1), self.batches[number], hidden, blocks)
+            return Step(layer, self.batches[number], hidden, blocks)
 
         results = self.job.executor.map(self.work, map(step, numbers), concurrent=True)
         for number, stepped in zip(numbers, results, strict=True):
@@ -75,11 +83,11 @@ class LayerReader:
             if number % RELEASE_EVERY == RELEASE_EVERY - 1:
                 release_memory()
 
-    def finish(self, layer: int) -> None:
+    def finish(self) -> None:
         """Call it when every batch has been read at this layer, and all its neurons are stored."""
         for number in range(len(self.batches)):
             self.job.spool.drop(_key(self.reached, number))
-        self.reached = layer + 1
+        self.reached += 1
 
     def _has(self, layer: int) -> bool:
         return all(_key(layer, number) in self.job.spool for number in range(len(self.batches)))
@@ -90,14 +98,13 @@ def run_step(model: LocalCopy[Decoder], step: Step, features: Features | None = 
     use_one_thread()
     decoder, batch, fit = model.get(), step.batch, None
     with device_lock(decoder.device), within_memory(), timed("reading"):
-        decoder.keep_copies_of(step.layers)
+        decoder.keep_copies_of(step.layer)
         forward = start_pass(decoder, batch)
         if step.hidden is not None:
             hidden = torch.tensor(step.hidden, device=decoder.device)
             forward.hidden = hidden.view(-1, decoder.anatomy.residual_size)
-        for layer in step.layers:
-            forward.run_block(layer, slice(0))
-        if features:
+        forward.run_block(step.layer, slice(0))
+        if features and step.blocks:
             parts = forward.at_hook(features.hook).split(FEATURE_ROWS)
             chosen, fit = np.concatenate(step.blocks), features.fit(parts[0])
             values = torch.cat([features.encode(rows)[:, chosen] for rows in parts]).cpu()

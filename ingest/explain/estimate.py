@@ -57,7 +57,7 @@ def announce(
     rows = tokens + (1 + settings.word_contexts) * WORD_SHARE * model.token_count
     sides = count * (1 + model.is_gated)
     # The residual stream waits on disk before and after a layer.
-    disk = 2 * 4 * rows * model.residual_size * (len(neurons) > 1) + STORED_BYTES_A_SIDE * sides
+    disk = 2 * 4 * rows * model.residual_size * (max(neurons) > 0) + STORED_BYTES_A_SIDE * sides
     if disk > (free := shutil.disk_usage(folder).free):
         raise TopicscopeError(
             f"This takes about {disk / 1e9:.1f} GB of disk, and {folder} has {free / 1e9:.1f} GB "

@@ -23,6 +23,7 @@ from topicscope.solve.concepts import Holding
 from topicscope.warehouse.identity import fingerprint
 
 BLOCK_NEURONS = 128
+RELEASE_EVERY = 4  # Blocks. What the fit has freed does not suit the sums that test it.
 # A side's sums take about 0.2 MB. A layer with more sides than this is read more than once.
 SIDES_AT_ONCE = 8_192
 
@@ -38,6 +39,7 @@ class LayerExplainer:
     is_signed: bool  # Whether every neuron fires with both signs.
 
     def explain(self, layer: int, neurons: Sequence[int]) -> None:
+        self.reader.skip_to(layer)
         release_memory()
         numbers = np.array(neurons)
         blocks = np.array_split(numbers, -(-len(numbers) // BLOCK_NEURONS))
@@ -45,10 +47,10 @@ class LayerExplainer:
         for first in range(0, len(blocks), at_once):
             own = blocks[first : first + at_once]
             with progress(f"Reading layer {layer}", len(self.reader.batches)) as advance:
-                trained = self._train(layer, own, advance)
+                trained = self._train(own, advance)
                 release_memory()
                 tallies = list(self._fit(trained))
-                self._test(layer, own, tallies, advance)
+                self._test(own, tallies, advance)
             shards = [
                 Shard(
                     fingerprint(block.tolist()), partial(self._to_store, layer, tally), len(block)
@@ -57,11 +59,11 @@ class LayerExplainer:
             ]
             self.job.run(Stage(f"Explaining layer {layer}", shards, self.work, self.load))
             del tallies, shards
-        self.reader.finish(layer)
+        self.reader.finish()
 
-    def _train(self, layer: int, blocks: list[np.ndarray], advance: Advance) -> list[Training]:
+    def _train(self, blocks: list[np.ndarray], advance: Advance) -> list[Training]:
         inputs, texts = self.inputs, len(self.inputs.training_batches)
-        batches = self.reader.read(layer, blocks, range(texts + len(inputs.lone_batches)))
+        batches = self.reader.read(blocks, range(texts + len(inputs.lone_batches)))
         tallies: list[Training] = []
         for number, (batch, stepped) in enumerate(batches):
             if not tallies:
@@ -94,13 +96,12 @@ class LayerExplainer:
 
         for index, fitted in enumerate(self.job.executor.map(self.work, shards(), concurrent=True)):
             yield HeldOut(sides[index], fitted, len(self.inputs.words))
-            release_memory()
+            if index % RELEASE_EVERY == RELEASE_EVERY - 1:
+                release_memory()
 
-    def _test(
-        self, layer: int, blocks: list[np.ndarray], tallies: list[HeldOut], advance: Advance
-    ) -> None:
+    def _test(self, blocks: list[np.ndarray], tallies: list[HeldOut], advance: Advance) -> None:
         numbers = range(len(self.reader.batches))[-len(self.inputs.held_out_batches) :]
-        for batch, stepped in self.reader.read(layer, blocks, numbers):
+        for batch, stepped in self.reader.read(blocks, numbers):
             with timed("scores"):
                 rows = Rows.of(batch, self.inputs, self.holding, True)
                 for tally, activations in zip(tallies, stepped.activations, strict=True):

@@ -15,7 +15,7 @@ from topicscope.ingest.explain import prompts
 from topicscope.ingest.explain.settings import ExplainSettings
 from topicscope.ingest.explain.text import LONG_SHARE, LONG_TOKENS, PASSAGE_TOKENS, hold_out
 from topicscope.ingest.models.decoder import Decoder
-from topicscope.ingest.models.devices import device_lock, in_batches, use_one_thread
+from topicscope.ingest.models.devices import device_lock, in_batches, release_memory, use_one_thread
 from topicscope.ingest.models.local_copy import LocalCopy
 from topicscope.ingest.models.prompts import conversation_frame
 from topicscope.ingest.models.tokens import Tokens
@@ -123,6 +123,7 @@ def _write(model: LocalCopy[Decoder], cache_bytes: int, order: Order) -> Tables:
 
     def write(rows: slice) -> np.ndarray:
         given = order.beginnings[rows], order.uniforms[rows]
+        release_memory()  # The last batch's keys and values were of another size.
         return write_passages(decoder, order.opening, *given, TEMPERATURE)
 
     room = cache_bytes // decoder.anatomy.cached_per_token // (2 if rounded_layers(decoder) else 4)

@@ -81,7 +81,7 @@ class Decoder:
             self.linears.append(self.head.linear)
             self._blocks = Blockwise(self.model, self.anatomy, self.writes)
             self.layout = choose_layout(self._blocks)
-        self._copied_layers = range(0)
+        self._copied_layer: int | None = None
         self.rounded: StandIns | None = None  # For writing text: see `rounded_layers`.
         for linear in self.linears:
             linear.keeps_copies = is_small
@@ -152,13 +152,12 @@ class Decoder:
         self.rounded = None
         release_memory()
 
-    def keep_copies_of(self, layers: range) -> None:
+    def keep_copies_of(self, layer: int) -> None:
         """Drop the converted weights of all other blocks, for a job that goes layer by layer."""
-        if layers != self._copied_layers:
-            self._copied_layers = layers
+        if layer != self._copied_layer:
+            self._copied_layer = layer
             blocks = self.model.base_model.get_submodule(self.anatomy.blocks)
-            kept = {module for layer in layers for module in blocks[layer].modules()}
-            for linear in set(self.linears) - kept:
+            for linear in set(self.linears) - set(blocks[layer].modules()):
                 linear.copies.clear()
             release_memory()
 

@@ -5,12 +5,15 @@ import io
 import shlex
 
 import pytest
+from numba.extending import is_jitted
 
 from topicscope import Warehouse, sql
 from topicscope import demo as steps
 from topicscope.cli import main
 from topicscope.cli.demo import NEXT_COMMANDS
 from topicscope.ingest.corpora import scoring, starter
+from topicscope.solve import cliques, peaks, stars, tails, word_graph, word_pools
+from topicscope.solve.precompile import precompile
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +29,6 @@ def demo(tmp_path_factory):
         patch.setitem(vars(steps), "TOKENS", 2_000)
         for name, value in {"layers": 0, "neurons": "0-1535", "token_budget": 1_000}.items():
             patch.setitem(steps.EXPLAINED, name, value)
-        patch.setitem(steps.FIRST_NEURONS, "layers", 0)
         with pytest.raises(SystemExit, match="0"):
             main(["demo", "-w", str(folder / "demo.duckdb")])
     return Warehouse(folder / "demo.duckdb"), out.getvalue()
@@ -37,6 +39,14 @@ def test_it_opens_with_a_label_and_its_evidence(demo):
     text = " ".join(out.split("\n\n")[0].split("\n", 1)[1].split())
     [row] = warehouse.show("gpt2", text.split()[0]).to_pylist()
     assert " ".join(row["label"].split()) in text and row["label_score"] > 0.5 and "[[" in text
+
+
+def test_it_precompiles_for_the_types_that_explain_uses(demo):
+    modules = [cliques, peaks, stars, tails, word_graph, word_pools]
+    kernels = [each for module in modules for each in vars(module).values() if is_jitted(each)]
+    before = [len(each.signatures) for each in kernels]
+    precompile()
+    assert [len(each.signatures) for each in kernels] == before and sum(before) > 10
 
 
 def test_it_prints_a_clear_neuron_as_the_warehouse_has_it(demo):

@@ -255,7 +255,7 @@ def test_slices_stops_and_other_processes_give_the_rows_of_one_whole_run(
         return map(pickle.loads(pickle.dumps(work)), pickle.loads(pickle.dumps(list(shards))))
 
     def stop_once(model, step, features):
-        steps.append(step.layers[0])
+        steps.append(step.layer)
         if steps[-1] == 2 and steps.count(2) == 1:
             raise KeyboardInterrupt
         return run_step(model, step, features)
@@ -282,6 +282,22 @@ def test_slices_stops_and_other_processes_give_the_rows_of_one_whole_run(
     counted.explain(tiny_gpt2, **QUICK)
     assert stored_rows(counted) == before
     assert not [path for path in counted._database.work_folder.iterdir() if path.is_dir()]
+
+
+def test_a_second_slice_writes_no_text_and_runs_no_later_block(counted, tiny_gpt2, monkeypatch):
+    counted.explain(tiny_gpt2, layers=0, **QUICK)
+    ran, load = [], job.decoder_for_job
+
+    def watched(*arguments):
+        decoder = load(*arguments)
+        for layer, module in enumerate(decoder.get().mlp_outputs):
+            module.register_forward_hook(lambda *_, layer=layer: ran.append(layer))
+        return decoder
+
+    monkeypatch.setattr(job, "decoder_for_job", watched)
+    monkeypatch.setattr(job, "write_text", None)
+    counted.explain(tiny_gpt2, layers=1, **QUICK)
+    assert ran == sorted(ran) and ran.count(0) == ran.count(1) == len(ran) / 2 > 0
 
 
 def test_a_run_depends_on_the_corpus_that_it_read_and_an_export_can_withhold_it(

@@ -151,9 +151,8 @@ def test_rounding_hardly_changes_the_predictions(family):
     write(family.decoder, token_ids[:, :2].tolist(), 6, follow, rounded_layers(family.decoder))
     with torch.no_grad():
         exact = family.model(token_ids).logits[:, 1:-1].log_softmax(dim=2)
-    divergence = (exact.exp() * (exact - torch.stack(found, dim=1))).sum(dim=2).mean()
-    print(divergence, exact.std(dim=2).mean(), (torch.stack(found, dim=1)-exact).std(dim=2).mean())
-    assert 1e-6 < divergence < 0.01
+    errors = (torch.stack(found, dim=1) - exact).std(dim=2)
+    assert 1e-4 < errors.mean() / exact.std(dim=2).mean() < 0.08
 
 
 def test_gradients_reach_the_neurons(family):
