@@ -1,4 +1,4 @@
-"""What a run of `explain` will take, from the model's sizes. The constants are fitted to GPT-2."""
+"""What a run of `explain` will take, from the model's sizes. The constants are fitted to two runs."""
 
 import logging
 import shutil
@@ -8,36 +8,45 @@ from pathlib import Path
 
 import torch
 
+from topicscope.ingest.explain.dictionary import CLASSING_BLOCKS
+from topicscope.ingest.explain.layers import SIDES_AT_ONCE
 from topicscope.ingest.explain.settings import ExplainSettings
 from topicscope.ingest.explain.writing import CACHE_BYTES
 from topicscope.ingest.models.anatomy import Anatomy
+from topicscope.ingest.models.checkpoints import Checkpoint
 from topicscope.ingest.models.devices import CPU, device_memory, use_one_thread
-from topicscope.ingest.models.linear import FastLinear, has_fast_bfloat16
+from topicscope.ingest.models.int8 import has_fast_int8
+from topicscope.ingest.models.linear import FastLinear
 from topicscope.warehouse.errors import TopicscopeError
 
 log = logging.getLogger("topicscope")
 
 # Work that is no matrix product is counted as the operations that a product does in its time.
-SETUP_OPERATIONS = 1.5e8  # For each token of the vocabulary: the dictionary, and the null.
-SIDE_OPERATIONS, SIDE_OPERATIONS_A_TOKEN = 7e8, 5e3
-WRITING_FACTOR = {True: 1.8, False: 2.8}  # For each weight and token, with and without bfloat16.
-SLOWDOWN = 1.5  # Of a whole job on every core, beside one product that is timed alone.
-MAPPED_LIBRARY_BYTES = 0.5e9
-WORD_SHARE = 0.45  # Of a vocabulary, the tokens that are words of the reference corpus.
-LIBRARY_BYTES, LAYER_BYTES = 1.2e9, 0.9e9
+SETUP_OPERATIONS = 2.2e8  # For each token of the vocabulary: the dictionary, and the null.
+SIDE_OPERATIONS, SIDE_OPERATIONS_A_TOKEN = 5.5e8, 5e3
+WRITING_OPERATIONS = 1e8  # For each token, besides those of the weights.
+WRITING_FACTOR = {True: 1.1, False: 2.8}  # For each weight and token, with and without int8.
+READING_FACTOR = 2.8  # For each weight and row, of which the product is 2.
+SLOWDOWN = 1.3  # Of a whole job on every core, beside one product that is timed alone.
+WORD_SHARE, MOST_WORDS = 0.45, 25_000  # The tokens that are words of the reference corpus.
+LIBRARY_BYTES, MAPPED_LIBRARY_BYTES = 0.9e9, 0.3e9
+BYTES_A_SIDE, BYTES_A_TOKEN = 170_000, 1_000
 STORED_BYTES_A_SIDE = 12_000
 
 
-def memory_needed(model: Anatomy) -> float:
+def memory_needed(model: Anatomy, tokens: int) -> float:
     """In bytes, on a CPU. The weights' own files are left out, since the system can page them."""
     embeddings = 4 * model.token_count * model.residual_size
-    writing = 2 * model.parameters + CACHE_BYTES
-    reading = 2 * embeddings + 4 * model.parameters / model.layers + LAYER_BYTES
-    return LIBRARY_BYTES + embeddings + max(writing, reading)
+    sides = min(model.mlp_size * (1 + model.is_gated), SIDES_AT_ONCE)
+    writing = (1 if has_fast_int8() else 4) * model.parameters + CACHE_BYTES
+    layer = 4 * model.parameters / model.layers + BYTES_A_SIDE * sides
+    return (
+        LIBRARY_BYTES + embeddings + max(writing, 3 * embeddings + layer + BYTES_A_TOKEN * tokens)
+    )
 
 
-def require_memory(name: str, model: Anatomy) -> None:
-    if (needed := memory_needed(model)) > (present := device_memory(CPU)):
+def require_memory(name: str, model: Anatomy, tokens: int) -> None:
+    if (needed := memory_needed(model, tokens)) > (present := device_memory(CPU)):
         raise TopicscopeError(
             f"Explaining {name} takes about {needed / 1e9:.1f} GB of memory, and this machine "
             f"allows {present / 1e9:.1f} GB."
@@ -45,7 +54,7 @@ def require_memory(name: str, model: Anatomy) -> None:
 
 
 def announce(
-    model: Anatomy,
+    checkpoint: Checkpoint,
     settings: ExplainSettings,
     neurons: Mapping[int, Sequence[int]],
     has_text: bool,
@@ -53,8 +62,9 @@ def announce(
     folder: Path,
 ) -> None:
     """Say what the job takes, or refuse it for lack of disk. `cores` is None off the CPU."""
+    model = checkpoint.anatomy
     tokens, count = settings.token_budget, sum(map(len, neurons.values()))
-    rows = tokens + (1 + settings.word_contexts) * WORD_SHARE * model.token_count
+    rows = tokens + (1 + settings.word_contexts) * min(WORD_SHARE * model.token_count, MOST_WORDS)
     sides = count * (1 + model.is_gated)
     # The residual stream waits on disk before and after a layer.
     disk = 2 * 4 * rows * model.residual_size * (max(neurons) > 0) + STORED_BYTES_A_SIDE * sides
@@ -65,15 +75,26 @@ def announce(
         )
     costs = f"{max(disk / 1e9, 0.1):.1f} GB of disk"
     if cores:
-        in_blocks = model.parameters - model.token_count * model.residual_size
+        embeddings = model.token_count * model.residual_size
+        block = (model.parameters - embeddings) / model.layers
+        passes = sum(
+            -(-len(own) * (1 + model.is_gated) // SIDES_AT_ONCE) - 1 for own in neurons.values()
+        )
+        weights_read = (
+            block * rows * (max(neurons) + 1 + passes)
+            + block * CLASSING_BLOCKS * model.token_count * (not has_text)
+            + embeddings * (count + 2 * max(map(len, neurons.values())))
+        )
+        writing = WRITING_FACTOR[has_fast_int8()] * model.parameters + WRITING_OPERATIONS
         operations = (
             SETUP_OPERATIONS * model.token_count
-            + (not has_text) * WRITING_FACTOR[has_fast_bfloat16()] * model.parameters * tokens
-            + 2 * rows * in_blocks * (max(neurons) + 1) / model.layers
+            + writing * tokens * (not has_text)
+            + READING_FACTOR * weights_read
             + sides * (SIDE_OPERATIONS + SIDE_OPERATIONS_A_TOKEN * tokens)
         )
         minutes = max(round(SLOWDOWN * operations / _operations_a_second() / cores / 60), 1)
-        memory = memory_needed(model) + MAPPED_LIBRARY_BYTES + 4 * model.parameters
+        mapped = MAPPED_LIBRARY_BYTES + sum(path.stat().st_size for path in checkpoint.weight_files)
+        memory = memory_needed(model, tokens) + mapped
         costs = f"{minutes:,} min, {memory / 1e9:.1f} GB of memory and {costs}"
     log.info("Explaining %s neuron%s takes about %s.", f"{count:,}", "s" * (count > 1), costs)
 
@@ -82,7 +103,7 @@ def _operations_a_second() -> float:
     """Of one core, in float32 products."""
     use_one_thread()
     inputs, linear, seconds = torch.ones(256, 768), FastLinear(torch.ones(768, 768), None), []
-    for _ in range(4):
+    for _ in range(40):
         started = time.perf_counter()
         linear(inputs)
         seconds.append(time.perf_counter() - started)

@@ -58,7 +58,7 @@ def explain(database: Database, settings: ExplainSettings, executor: Executor) -
         if not has_features:
             _wanted_neurons(settings, None, shape)
         if is_on_cpu:
-            require_memory(str(settings.model), shape.anatomy)
+            require_memory(str(settings.model), shape.anatomy, settings.token_budget)
 
     checkpoint = open_decoder(settings.model, check)
     features = open_features(settings.directions, checkpoint) if has_features else None
@@ -93,9 +93,7 @@ def explain(database: Database, settings: ExplainSettings, executor: Executor) -
             if missing:
                 has_text = bool(corpus or any(done.values()))
                 cores = min(executor.workers, available_cores()) if is_on_cpu else None
-                announce(
-                    checkpoint.anatomy, settings, missing, has_text, cores, database.path.parent
-                )
+                announce(checkpoint, settings, missing, has_text, cores, database.path.parent)
                 _explain_neurons(job, plan, settings, features, passages, missing)
             measure_written_topics(job, plan)
             store_statistics(job, job.record, plan)

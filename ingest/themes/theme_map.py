@@ -55,8 +55,8 @@ class ThemeMap:
         held = csr_array((np.ones(len(flat)), word_ids, offsets), (len(pooled), len(words)))
         themes = find_themes(held, settings.detail, settings.seed) if len(pooled) else None
         reason = (
-            f"only {len(pooled):,} topics are supported, and a theme takes {FEWEST_TOPICS} that "
-            "are alike. Explaining more neurons, or with a larger --token-budget, gives more."
+            f"a theme takes {FEWEST_TOPICS} supported topics that are alike, and there are "
+            f"{len(pooled):,} in all. Explaining more neurons, or with a larger --token-budget, gives more."
         )
         if themes is None or not len(themes.groups):
             raise NoThemeError(f"There is no theme: {reason}")

@@ -171,7 +171,7 @@ def test_tokens_alone_and_set_into_text_equal_passes_of_their_own(counted, tmp_p
 
     monkeypatch.setattr(job, "run_step", recorded)
     counted.explain(tmp_path / "model", "themes", layers=1, **QUICK)
-    with_copies = [each for each in seen if len(each[0].places)]
+    with_copies = [each for each in seen if len(each[0].places) and each[1].activations]
     assert {len(batch.passages[0]) == 1 for batch, _ in with_copies} == {True, False}
     for batch, stepped in with_copies:
         prefixes = [own[:place] for own in batch.passages for place in range(len(own))]

@@ -171,7 +171,7 @@ def test_bad_input_gets_one_line_and_no_run(wired, cli, tmp_path):
         outcome = cli(*arguments)
         assert outcome.code == 1 and message in outcome.err
     planting.support_nothing(wired)
-    assert "only 0 topics are supported" in cli("themes", "full").err
+    assert "there are 0 in all" in cli("themes", "full").err
     planting.make_unfinished(wired)
     assert "is unfinished" in cli("themes", "full").err
     assert sorted(column(wired, "select kind from runs")) == before
