@@ -1,4 +1,4 @@
-"""What a run of `explain` will take, from the model's sizes. The constants are fitted to two runs."""
+"""What a run of `explain` will take, from the model's sizes. Two runs gave the constants."""
 
 import logging
 import shutil

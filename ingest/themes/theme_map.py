@@ -56,7 +56,8 @@ class ThemeMap:
         themes = find_themes(held, settings.detail, settings.seed) if len(pooled) else None
         reason = (
             f"a theme takes {FEWEST_TOPICS} supported topics that are alike, and there are "
-            f"{len(pooled):,} in all. Explaining more neurons, or with a larger --token-budget, gives more."
+            f"{len(pooled):,} in all. Explaining more neurons, or with a larger --token-budget, "
+            "gives more."
         )
         if themes is None or not len(themes.groups):
             raise NoThemeError(f"There is no theme: {reason}")
