@@ -39,7 +39,8 @@ def demo(warehouse: WarehousePath = None, **settings: Any) -> None:
     """
     opened = open_warehouse(warehouse)
     print("Loading GPT-2. The first run also downloads it, and compiles code.", file=sys.stderr)
-    with subprocess.Popen([sys.executable, "-m", "topicscope.solve.precompile"]):
+    compiling = [sys.executable, "-m", "topicscope.solve.precompile"]
+    with subprocess.Popen(compiling, stderr=subprocess.DEVNULL):  # What it misses compiles here.
         run = opened.explain(DECODER, **EXPLAINED | FIRST_NEURONS, **settings)["run"][0].as_py()
     [first] = opened.sql(sql.query("clearest_neuron"), {"run": run}).to_pylist()
     say("A first neuron, while the rest are explained. The model wrote the contexts.")

@@ -159,7 +159,7 @@ class Decoder:
             blocks = self.model.base_model.get_submodule(self.anatomy.blocks)
             for linear in set(self.linears) - set(blocks[layer].modules()):
                 linear.copies.clear()
-            release_memory()
+            self.free_rounded()
 
     @cached_property
     def untrained_warning(self) -> str | None:

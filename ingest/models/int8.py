@@ -32,7 +32,7 @@ class Int8Matrix:
         rounded = rounded.clamp_(-_largest_weight(), _largest_weight()).to(torch.int8)
         usual_shape = [TYPICAL_BATCH, weight.shape[1]]
         self._packed = torch.ops.onednn.qlinear_prepack(rounded.contiguous(), usual_shape)
-        self._zero = torch.zeros(1, dtype=torch.long)
+        self._zero = torch.zeros(len(weight), dtype=torch.long)
 
     def __call__(self, rows: Tensor) -> np.ndarray:
         """(rows - ZERO) @ weight.T in float32, for rows of bytes."""
@@ -74,7 +74,7 @@ class Int8Linear:
 
 def in_int8(decoder: Decoder, token_ids: Tensor) -> tuple[StandIns, Tensor]:
     """(its layers, rounded to suit their inputs on these passages; its exact `outputs` there)."""
-    rounded = {}
+    rounded: dict[torch.nn.Module, Int8Linear] = {}
 
     def convert(linear: FastLinear, x: Tensor) -> None:
         if x.shape[:-1].numel() == token_ids.numel():
