@@ -18,8 +18,7 @@ from topicscope.ingest.models.tokens import Passages
 from topicscope.warehouse.errors import TopicscopeError
 
 DRAW_BLOCK = 256  # A block of tokens is drawn, and then one of them: long running sums are slow.
-# Rounding may move predictions by this many nats, on passages of this length. Sampling at a
-# temperature of 0.9 moves them by about 0.04.
+# Rounding may move predictions by this many nats, on passages of this length.
 LARGEST_DIVERGENCE, CHECKED_TOKENS = 0.05, 16
 
 _rounding = threading.Lock()
